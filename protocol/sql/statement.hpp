@@ -6,28 +6,28 @@
 namespace notifyd::sql {
 
 enum class StatementKind {
-    notify,       ///< name, payload
-    listen,       ///< name
-    unlisten,     ///< name
+    notify,   ///< name, payload
+    listen,   ///< name
+    unlisten, ///< name
     unlisten_all,
-    do_block,     ///< body: listen, unlisten, unlisten_all and notify statements
-    begin,        ///< details: the modes, if any, for Settings::apply
-    commit,       ///< chain
-    rollback,     ///< chain
-    savepoint,    ///< name
-    release,      ///< name
-    rollback_to,  ///< name
-    set,          ///< Every form of SET and RESET, for Settings::apply
-    query,        ///< SELECT and SHOW, for Plan
-    prepare,      ///< name; details for Plan
-    execute,      ///< name; details for Cursor::open_execute
-    deallocate,   ///< name
+    do_block,    ///< body: listen, unlisten, unlisten_all and notify statements
+    begin,       ///< details: the modes, if any, for Settings::apply
+    commit,      ///< chain
+    rollback,    ///< chain
+    savepoint,   ///< name
+    release,     ///< name
+    rollback_to, ///< name
+    set,         ///< Every form of SET and RESET, for Settings::apply
+    query,       ///< SELECT and SHOW, for Plan
+    prepare,     ///< name; details for Plan
+    execute,     ///< name; details for Cursor::open_execute
+    deallocate,  ///< name
     deallocate_all,
     discard_all,
-    close,        ///< name
+    close, ///< name
     close_all,
-    no_effect,    ///< DISCARD PLANS, SEQUENCES and TEMP: there is nothing to discard
-    unsupported,  ///< Valid SQL that is out of scope: 0A000 when it is planned or run. name: what it is
+    no_effect,   ///< DISCARD PLANS, SEQUENCES and TEMP: there is nothing to discard
+    unsupported, ///< Valid SQL that is out of scope: 0A000 when it is planned or run. name: what it is
 };
 
 struct Details;
@@ -44,5 +44,8 @@ struct Statement {
 
 /// The statements inside a do_block.
 std::span<const Statement> body_of(const Statement& do_block);
+
+/// Throws the error of an unsupported statement.
+[[noreturn]] void refuse(const Statement& unsupported);
 
 } // namespace notifyd::sql

@@ -1,0 +1,1 @@
+notifyd_library(sql_syntax base)
