@@ -10,6 +10,8 @@ namespace notifyd::config {
 
 using Duration = std::chrono::milliseconds;
 
+inline constexpr std::uint64_t max_workers = 256;
+
 /// Names, or prefixes that end in a star. Left out, it means all.
 using Patterns = std::optional<std::vector<std::string>>;
 

@@ -1,0 +1,1 @@
+notifyd_library(control base nlohmann_json::nlohmann_json)
