@@ -32,8 +32,8 @@ struct SipState {
 } // namespace
 
 std::uint64_t keyed_hash(HashKey key, std::string_view bytes) {
-    SipState state{key.low ^ 0x736f6d6570736575, key.high ^ 0x646f72616e646f6d,
-                   key.low ^ 0x6c7967656e657261, key.high ^ 0x7465646279746573};
+    SipState state{key.low ^ 0x736f6d6570736575, key.high ^ 0x646f72616e646f6d, key.low ^ 0x6c7967656e657261,
+                   key.high ^ 0x7465646279746573};
     std::uint64_t last = std::uint64_t{bytes.size()} << 56;
     for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
         std::uint64_t word = 0;

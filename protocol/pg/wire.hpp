@@ -103,7 +103,9 @@ public:
         out_.push_back(value);
         return *this;
     }
-    FrameWriter& u16(std::size_t value) { return byte(static_cast<char>(value >> 8)).byte(static_cast<char>(value)); }
+    FrameWriter& u16(std::size_t value) {
+        return byte(static_cast<char>(value >> 8)).byte(static_cast<char>(value));
+    }
     FrameWriter& u32(std::uint32_t value) {
         store_u32(out_.extend(4), value);
         return *this;
@@ -114,7 +116,9 @@ public:
         return *this;
     }
     FrameWriter& string(std::string_view value) { return bytes(value).byte('\0'); }
-    void finish() { store_u32(out_.data() + start_ + 1, static_cast<std::uint32_t>(out_.size() - start_ - 1)); }
+    void finish() {
+        store_u32(out_.data() + start_ + 1, static_cast<std::uint32_t>(out_.size() - start_ - 1));
+    }
 
 private:
     Buffer& out_;

@@ -1,0 +1,1 @@
+notifyd_library(os base Threads::Threads)
