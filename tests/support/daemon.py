@@ -89,10 +89,10 @@ class Notifyd(Server):
         return (client.pid & 0x7FFFFF) % len(self._first_pids)
 
     def connect(self, worker=None, **options):
-        """A Client. For a given worker it dials until the kernel picks that one."""
+        """A Client. For a given worker, counted round, it dials until the kernel picks that one."""
         for _ in range(2000):
             client = super().connect(**options)
-            if worker is None or self.worker_of(client) == worker:
+            if worker is None or self.worker_of(client) == worker % len(self._first_pids):
                 return client
             client.close()
         raise AssertionError(f"no connection reached worker {worker}")

@@ -20,7 +20,8 @@ class Server:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
-    def connect(self, **options):
+    def connect(self, worker=None, **options):
+        """A Client. Only notifyd has workers to choose from."""
         client = Client(self.address, **options)
         self._clients.add(client)
         return client
