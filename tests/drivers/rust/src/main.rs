@@ -1,4 +1,5 @@
-use std::{env, error::Error, future::poll_fn};
+use futures_util::future::poll_fn;
+use std::{env, error::Error};
 use tokio_postgres::{connect, AsyncMessage, NoTls};
 
 async fn echo() -> Result<(), Box<dyn Error>> {
