@@ -1,0 +1,33 @@
+#include "daemon/supervisor/roles.hpp"
+
+#include "daemon/metrics/run.hpp"
+#include "daemon/worker/run.hpp"
+
+namespace notifyd::supervisor {
+namespace {
+
+std::vector<int> sockets_for(const std::vector<Listener>& listeners, unsigned worker) {
+    std::vector<int> sockets;
+    sockets.reserve(listeners.size());
+    for (const Listener& listener : listeners) {
+        sockets.push_back(listener.socket_for(worker));
+    }
+    return sockets;
+}
+
+} // namespace
+
+std::vector<Role> list_roles(const config::Config& config, const std::vector<Listener>& clients,
+                             const std::vector<Listener>& metrics) {
+    std::vector<Role> roles;
+    for (unsigned index = 0; index < config.workers; ++index) {
+        roles.push_back(
+            {"worker", "worker " + std::to_string(index), worker::run, true, sockets_for(clients, index)});
+    }
+    if (!metrics.empty()) {
+        roles.push_back({"metrics", "metrics", metrics::run, false, sockets_for(metrics, 0)});
+    }
+    return roles;
+}
+
+} // namespace notifyd::supervisor
