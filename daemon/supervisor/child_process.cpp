@@ -102,13 +102,18 @@ void ChildProcess::send(const nlohmann::json& message) {
 
 void ChildProcess::receive(nlohmann::json message) {
     ++messages_;
-    if (message.at("type") == "ready") {
+    if (message["type"] == "ready") {
         ready_ = true;
         if (stopping_for_ && role_.uses_queue) {
             queue_.signal(index_, queue::Reason::stop); // Joining the queue cleared the first one.
         }
     }
-    on_message_(*this, std::move(message));
+    try {
+        on_message_(*this, std::move(message));
+    } catch (const nlohmann::json::exception& error) {
+        // A child's bug must cost that child, and not the daemon.
+        kill(fmt::format("sent a malformed message ({})", printable(error.what())));
+    }
 }
 
 void ChildProcess::start_later(bool killed) {

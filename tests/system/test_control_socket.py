@@ -113,7 +113,8 @@ def test_channels_are_summed_and_a_case_mismatch_is_made_plain(notifyd):
     for client in clients:
         client.query("LISTEN Orders")
     clients[0].query("SELECT pg_notify('Orders', 'lost')")
-    assert [(row["channel"], row["listeners"]) for row in notifyd.control("channels")["channels"]] == [("orders", 3)]
+    [row] = notifyd.control("channels")["channels"]
+    assert (row["channel"], row["listeners"]) == ("orders", 3)
     [unheard] = notifyd.control("channels", channel="Orders")["unheard"]
     assert unheard["similar"] == {"database": "app", "channel": "orders"}
 

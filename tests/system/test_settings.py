@@ -15,10 +15,13 @@ def run(*flags):
 def test_a_flag_beats_a_variable_which_beats_the_file(start_notifyd):
     daemon = start_notifyd(
         "--max-connections", 1, "--max-connections", 11,
-        env={"NOTIFYD_MAX_CONNECTIONS": "22", "NOTIFYD_MAX_PAYLOAD_BYTES": "2kB", "NOTIFYD_STARTUP_TIMEOUT": ""},
+        env={"NOTIFYD_MAX_CONNECTIONS": "22", "NOTIFYD_MAX_PAYLOAD_BYTES": "2kB",
+             "NOTIFYD_STARTUP_TIMEOUT": ""},
         config='max_connections = 33\nmax_payload_bytes = "3kB"\nstartup_timeout = "33s"')
     config = daemon.control("config")
-    assert (config["max_connections"], config["max_payload_bytes"], config["startup_timeout"]) == (11, 2048, "33s")
+    assert config["max_connections"] == 11
+    assert config["max_payload_bytes"] == 2048
+    assert config["startup_timeout"] == "33s"
 
 
 def test_version_help_and_check(notifyd):

@@ -114,8 +114,8 @@ def test_a_successor_keeps_none_of_the_supervisors_descriptors(notifyd):
         notifyd.kill_worker(0)
         wait_until(lambda: notifyd.control("status")["state"] == "running", "the successor")
         successor = notifyd.worker_pids()[0]
-        wait_until(lambda: len(sockets(successor) & sockets(notifyd.pid)) == 1, "only the listening socket shared",
-                   ignoring=FileNotFoundError)
+        wait_until(lambda: len(sockets(successor) & sockets(notifyd.pid)) == 1,
+                   "only the listening socket to be shared", ignoring=FileNotFoundError)
 
 
 def test_a_stopped_worker_or_helper_is_replaced(start_notifyd):
