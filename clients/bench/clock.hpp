@@ -1,14 +1,13 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
+#include "libcore/os/clock.hpp"
 
 namespace notifyd::bench {
 
 using Nanoseconds = std::int64_t;
 
 inline Nanoseconds now() {
-    return std::chrono::nanoseconds{std::chrono::steady_clock::now().time_since_epoch()}.count();
+    return os::monotonic_ns();
 }
 
 constexpr Nanoseconds from_seconds(double seconds) {

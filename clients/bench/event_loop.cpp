@@ -2,19 +2,14 @@
 
 #include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 namespace notifyd::bench {
 
 EventLoop::EventLoop() : epoll_{epoll_create1(0)} {
-    if (epoll_ < 0) {
-        throw_errno("epoll_create1");
+    if (!epoll_) {
+        os::throw_errno("epoll_create1");
     }
     prctl(PR_SET_TIMERSLACK, 1); // The default 50 us would count as the server's latency.
-}
-
-EventLoop::~EventLoop() {
-    close(epoll_);
 }
 
 void EventLoop::add(Client& client) {
@@ -32,8 +27,8 @@ void EventLoop::flush(Client& client) {
 
 void EventLoop::watch(int operation, Client& client) {
     epoll_event event{.events = client.awaits_room ? EPOLLIN | EPOLLOUT : EPOLLIN, .data = {.ptr = &client}};
-    if (epoll_ctl(epoll_, operation, client.link().socket(), &event) != 0) {
-        throw_errno("epoll_ctl");
+    if (epoll_ctl(epoll_.get(), operation, client.link().socket(), &event) != 0) {
+        os::throw_errno("epoll_ctl");
     }
 }
 
@@ -41,9 +36,9 @@ void EventLoop::turn(Nanoseconds timeout) {
     std::array<epoll_event, 1024> events;
     timeout = std::max<Nanoseconds>(timeout, 0);
     const timespec limit{.tv_sec = timeout / 1'000'000'000, .tv_nsec = timeout % 1'000'000'000};
-    const int ready = epoll_pwait2(epoll_, events.data(), events.size(), &limit, nullptr);
+    const int ready = epoll_pwait2(epoll_.get(), events.data(), events.size(), &limit, nullptr);
     if (ready < 0 && errno != EINTR) {
-        throw_errno("epoll_pwait2");
+        os::throw_errno("epoll_pwait2");
     }
     for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(ready, 0)))) {
         Client& client = *static_cast<Client*>(event.data.ptr);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "clients/bench/client.hpp"
+#include "libcore/os/fd.hpp"
 
 namespace notifyd::bench {
 
@@ -8,9 +9,6 @@ namespace notifyd::bench {
 class EventLoop {
 public:
     EventLoop();
-    EventLoop(const EventLoop&) = delete;
-    EventLoop& operator=(const EventLoop&) = delete;
-    ~EventLoop();
 
     void add(Client& client);
     /// Writes what the client has to send now, and the rest as its socket finds room.
@@ -21,7 +19,7 @@ public:
 private:
     void watch(int operation, Client& client);
 
-    int epoll_;
+    os::Fd epoll_;
 };
 
 } // namespace notifyd::bench

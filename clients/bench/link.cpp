@@ -1,12 +1,14 @@
 #include "clients/bench/link.hpp"
 
+#include "libcore/os/fd.hpp"
+
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
-#include <system_error>
 
 namespace notifyd::bench {
 namespace {
@@ -30,29 +32,25 @@ void expect_tls_retry(SSL* tls) {
 
 std::size_t transferred(ssize_t result) {
     if (result < 0 && errno != EAGAIN) {
-        throw_errno("lost a connection");
+        os::throw_errno("lost a connection");
     }
     return result < 0 ? 0 : static_cast<std::size_t>(result);
 }
 
 } // namespace
 
-void throw_errno(const char* action) {
-    throw std::system_error{errno, std::generic_category(), action};
-}
-
 Link::Link(const Address& address) : Link{::socket(address.storage.ss_family, SOCK_STREAM, 0), nullptr, {}} {
     const int on = 1;
     setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     if (connect(socket_, reinterpret_cast<const sockaddr*>(&address.storage), address.size) != 0) {
-        throw_errno("cannot connect");
+        os::throw_errno("cannot connect");
     }
 }
 
 Link::Link(int socket, ssl_st* tls, std::shared_ptr<void> owner)
     : socket_{socket}, tls_{tls}, owner_{std::move(owner)} {
     if (socket_ < 0) {
-        throw_errno("cannot make a socket");
+        os::throw_errno("cannot make a socket");
     }
     if (tls_ != nullptr) {
         SSL_set_mode(tls_, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);

@@ -16,8 +16,6 @@ struct Address {
     socklen_t size = sizeof storage;
 };
 
-[[noreturn]] void throw_errno(const char* action);
-
 /// A connection that never blocks once it is made. Any failure, the server's closing too, throws.
 class Link {
 public:

@@ -81,8 +81,9 @@ private:
             return owed + run_.unanswered > 0;
         }
         const std::uint64_t most_bytes = std::min<std::uint64_t>(workload_.listeners * 8, 256) << 20;
-        return workload_.pacing == Pacing::window &&
-               (owed * (workload_.payload_bytes + 32) > most_bytes || owed > run_.received / 4);
+        return (workload_.pacing == Pacing::window && owed * (workload_.payload_bytes + 32) > most_bytes) ||
+               (workload_.floods_for_a_duration() &&
+                owed > run_.received + workload_.publishers * workload_.listeners * workload_.batch);
     }
 
     std::uint64_t transactions_left() const {

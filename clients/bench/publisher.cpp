@@ -6,7 +6,8 @@ Publisher::Publisher(Run& run, std::unique_ptr<Link> link, std::size_t id,
                      std::span<const Destination> destinations)
     : Client{run, std::move(link)}, destinations_{destinations},
       next_destination_{destinations.size() * id / run.workload.publishers},
-      stamps_(run.workload.groups(), first_stamp(id)) {
+      stamps_(run.workload.groups(), first_stamp(id)),
+      window_{run.workload.floods_for_a_duration() ? 1 : run.workload.window} {
     const Workload& workload = run.workload;
     const Request request = run.driver.publish(workload.mode, channel_mark, run.payload.text, workload.batch);
     request_bytes_ = request.bytes.size();
@@ -129,6 +130,7 @@ void Publisher::acknowledge(std::size_t replies) {
     if (replies > replies_due_) {
         throw std::runtime_error{"the server acknowledged more than was sent"};
     }
+    const std::size_t were_in_flight = in_flight_;
     replies_due_ -= replies;
     run_.unanswered -= replies;
     if (replies_per_request_ > 0) {
@@ -137,6 +139,7 @@ void Publisher::acknowledge(std::size_t replies) {
     for (; confirming_.size() > replies_due_; confirming_.pop_front()) {
         in_flight_ -= confirming_.front();
     }
+    window_ = std::min(run_.workload.window, window_ + were_in_flight - in_flight_);
     if (run_.workload.pacing == Pacing::sleep && replies > 0) {
         due_ = now() + interval_;
     }

@@ -27,7 +27,7 @@ private:
         std::size_t channel_offset, stamp_offset;
     };
 
-    std::size_t room() const { return link_->flushed() ? run_.workload.window - in_flight_ : 0; }
+    std::size_t room() const { return link_->flushed() ? window_ - in_flight_ : 0; }
     void patch(char* request, std::size_t count, Nanoseconds time, Nanoseconds interval);
     void acknowledge(std::size_t replies);
     std::size_t repeats_of_reply(std::string_view input) const;
@@ -41,6 +41,9 @@ private:
     std::size_t replies_per_request_;
     std::vector<Slot> slots_;
 
+    /// In a run of fixed length it starts at one, and doubles with each round trip. A slow server would
+    /// otherwise take minutes over the first window.
+    std::size_t window_;
     std::size_t in_flight_ = 0;
     std::size_t replies_due_ = 0;
     std::deque<std::size_t> confirming_; ///< The size of each write, where one reply confirms it all.

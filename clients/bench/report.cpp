@@ -1,6 +1,7 @@
 #include "clients/bench/report.hpp"
 
 #include "libcore/base/text.hpp"
+#include "libcore/os/fd.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -146,7 +147,7 @@ void step_in(const Session& session) {
 
 void step_out(const Session& session) {
     if (std::fflush(stdout) != 0) {
-        throw_errno("cannot write the report");
+        os::throw_errno("cannot write the report");
     }
     if (std::string line; session.step) {
         std::getline(std::cin, line);

@@ -59,11 +59,12 @@ struct Workload {
     double sleep_s = 0.01;
     double sleep_growth = 1;
     double rate = 0;
-    bool timed = false;
+    bool timed = false; ///< Payloads carry their sending time.
 
     double duration_s = 5;
     std::uint64_t count = 0;
 
+    bool floods_for_a_duration() const { return pacing == Pacing::window && count == 0; }
     std::size_t groups() const { return (channels + channels_per_listener - 1) / channels_per_listener; }
 };
 

@@ -1,0 +1,1 @@
+"""What all sections share: servers, the load generator, statistics and output."""
