@@ -10,6 +10,16 @@
 namespace notifyd::bench {
 namespace {
 
+/// Left to the scheduler, a run would measure whether the two happened to share a core.
+void stay_on_this_core() {
+    cpu_set_t core;
+    CPU_ZERO(&core);
+    CPU_SET(sched_getcpu(), &core);
+    if (sched_setaffinity(0, sizeof core, &core) != 0) {
+        os::throw_errno("cannot choose a core");
+    }
+}
+
 /// Whose turn it is, under a process-shared mutex.
 class Baton {
 public:
@@ -43,6 +53,7 @@ private:
 } // namespace
 
 Cost round_trip_by_signal_word(Stopwatch& stopwatch) {
+    stay_on_this_core();
     queue::Queue queue{{.workers = 2}};
     const queue::Member parent{queue, 0};
     const queue::Member child{queue, 1};
@@ -57,6 +68,7 @@ Cost round_trip_by_signal_word(Stopwatch& stopwatch) {
 }
 
 Cost round_trip_by_sigusr1(Stopwatch& stopwatch) {
+    stay_on_this_core();
     sigset_t usr1;
     sigemptyset(&usr1);
     sigaddset(&usr1, SIGUSR1);
@@ -77,6 +89,7 @@ Cost round_trip_by_sigusr1(Stopwatch& stopwatch) {
 }
 
 Cost round_trip_by_condition_variable(Stopwatch& stopwatch) {
+    stay_on_this_core();
     void* const memory =
         mmap(nullptr, sizeof(Baton), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {

@@ -10,7 +10,7 @@ PROGRAM = "bench_mechanisms"
 
 # The first case of each is notifyd's.
 COMPARISONS = {
-    "round-trip": ("round trip between two processes", {
+    "round-trip": ("round trip between two processes on one core", {
         "signal-word": "signal word and doorbell", "sigusr1": "SIGUSR1",
         "condition-variable": "process-shared condition variable"}),
     "coalescing": ("one of a stream of signals", {
