@@ -1,0 +1,5 @@
+install(DIRECTORY man/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../notifyd.toml DESTINATION ${CMAKE_INSTALL_DATADIR}/notifyd)
+
+configure_file(deb.cmake.in ${PROJECT_BINARY_DIR}/deb.cmake @ONLY)
