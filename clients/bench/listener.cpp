@@ -40,7 +40,7 @@ void Listener::learn(std::string_view input, const Message& delivery) {
     layout_ = {.bytes = delivery.bytes,
                .stamp_offset = static_cast<std::size_t>(payload.end() - input.begin()) - sent.stamp_from_end};
     std::memset(&layout_.signature_mask, 0xff, delivery.signature_bytes);
-    layout_.signature = load_word(input.data()) & layout_.signature_mask;
+    layout_.signature = load_word(&input.front()) & layout_.signature_mask;
 }
 
 std::size_t Listener::take_alike(std::string_view input, Nanoseconds time) {
