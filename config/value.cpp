@@ -125,7 +125,7 @@ json read_value(const Rule& rule, const json& written, std::string_view where,
 }
 
 json show_value(const Rule& rule, const json& value) {
-    if (rule.secret && !value.is_null() && value != "") {
+    if (rule.secret && !value.is_null() && value != json("")) {
         return "(hidden)";
     }
     return rule.kind == Kind::time ? json(format_time(value)) : value;

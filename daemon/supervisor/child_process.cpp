@@ -59,10 +59,13 @@ void ChildProcess::tick() {
     if (!running() || killed_) {
         return;
     }
+    if (stopping_for_) {
+        *stopping_for_ += tick_interval;
+    }
     pulse_.tick(role_.uses_queue ? queue_.heartbeat(index_) : messages_);
     if (pulse_.silence() > config_.worker_timeout) {
         kill(fmt::format("has not responded for {} ms (worker_timeout)", config_.worker_timeout.count()));
-    } else if (stopping_for_ && (*stopping_for_ += tick_interval) > time_to_stop) {
+    } else if (stopping_for_ && *stopping_for_ > time_to_stop) {
         kill("did not stop in time");
     }
 }

@@ -21,7 +21,7 @@ const std::string& text(const json& row, const char* key) {
 }
 
 /// The first `limit` rows by `key`, which is computed once for each.
-Rows first_rows(Rows rows, std::size_t limit, const auto& key) {
+Rows first_rows(Rows&& rows, std::size_t limit, const auto& key) {
     std::vector<std::pair<decltype(key(json{})), std::size_t>> order;
     order.reserve(rows.size());
     for (const json& row : rows) {

@@ -130,7 +130,7 @@ TEST_CASE("a mistake in the file is named, with its line") {
         {"\"a\\n\\u001b\" = 1", R"(unknown key "a\n\x1b")"},
         {std::string{"\xff\xfew\0o\0", 6}, "not UTF-8"},
     }));
-    check_contains(refusal([&text = text] { from_file(text); }), message);
+    check_contains(refusal([&file = text] { from_file(file); }), message);
 }
 
 TEST_CASE("a file saved on Windows reads the same") {
