@@ -1,0 +1,2 @@
+add_subdirectory(routing)
+notifyd_library(broker routing sql access spdlog::spdlog)

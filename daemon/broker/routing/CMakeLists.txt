@@ -1,0 +1,1 @@
+notifyd_library(routing queue pg)

@@ -1,0 +1,87 @@
+#include "daemon/broker/routing/backlog.hpp"
+
+#include <fmt/format.h>
+
+namespace notifyd::routing {
+
+using queue::Counter;
+using queue::Gauge;
+
+std::uint64_t Backlog::limit_bytes() const {
+    return std::min(max_bytes_,
+                    (topics_.file().free_disk_bytes() + member_.queue().total(Gauge::spilled_bytes)) / 2);
+}
+
+void Backlog::spill(Position limit) {
+    topics_.mark_all_untidy();
+    topics_.tidy();
+    shed(limit);
+    while (true) {
+        const std::uint64_t used_before = topics_.file().used_bytes();
+        try {
+            topics_.spill(limit);
+            member_.count(Counter::bytes_spilled, topics_.file().used_bytes() - used_before);
+            return;
+        } catch (const std::system_error& failure) {
+            const bool full = failure.code().value() == ENOSPC || failure.code().value() == EDQUOT ||
+                              failure.code().value() == EFBIG;
+            evict(debts().back(), full ? sqlstate::disk_full : sqlstate::io_error,
+                  fmt::format("{} in state_directory (backlogs may take up to max_backlog_bytes there)",
+                              failure.what()));
+        }
+    }
+}
+
+void Backlog::shed(Position spill_limit) {
+    const queue::Queue& queue = member_.queue();
+    for (std::vector<Debt> own = debts();; own.pop_back()) {
+        member_.set(Gauge::most_owed_bytes, own.empty() ? 0 : own.back().bytes);
+        member_.set(Gauge::spilled_bytes, topics_.spilled_bytes());
+        if (!over_limit(spill_limit)) {
+            return;
+        }
+        const auto most_owed = [&](unsigned worker) {
+            return queue.slot(worker).gauges.get(Gauge::most_owed_bytes);
+        };
+        unsigned worst = member_.index();
+        for (unsigned worker = 0; worker < queue.workers(); ++worker) {
+            worst = most_owed(worker) > most_owed(worst) ? worker : worst;
+        }
+        if (worst != member_.index()) {
+            member_.signal(worst, queue::Reason::shed);
+            return;
+        }
+        if (own.empty()) {
+            return;
+        }
+        evict(own.back(), sqlstate::configuration_limit_exceeded,
+              fmt::format("the backlog has reached {} bytes, which is {}", limit_bytes(),
+                          limit_bytes() == max_bytes_
+                              ? "max_backlog_bytes"
+                              : "half of the free disk and less than max_backlog_bytes"));
+    }
+}
+
+bool Backlog::over_limit(Position spill_limit) const {
+    const std::uint64_t bytes =
+        member_.queue().total(Gauge::spilled_bytes) + topics_.ring_bytes_before(spill_limit);
+    return bytes > limit_bytes();
+}
+
+std::vector<Backlog::Debt> Backlog::debts() const {
+    std::vector<Debt> all;
+    listeners_.for_each_pinned(
+        [&](Listener& listener) { all.push_back({listener.owed_bytes(), &listener}); });
+    std::ranges::sort(all, {}, &Debt::bytes);
+    return all;
+}
+
+void Backlog::evict(const Debt& debt, SqlState state, std::string_view cause) {
+    Error reason{state, fmt::format("terminating connection because it is too far behind: {}", cause),
+                 "Read notifications promptly, and do not stay idle in a transaction while listening."};
+    reason.detail = fmt::format("It was owed {} bytes, the most of any listener.", debt.bytes);
+    debt.listener->recipient.evict(reason);
+    topics_.tidy();
+}
+
+} // namespace notifyd::routing

@@ -1,0 +1,1 @@
+notifyd_library(worker broker child config asio nlohmann_json::nlohmann_json)
