@@ -12,4 +12,6 @@ notifyd_add_folders(libcore protocol config daemon clients systemd)
 if(BUILD_TESTING)
     enable_testing()
     notifyd_add_folders(tests)
+else()
+    notifyd_add_folders(tests/bench) # Built only on request.
 endif()

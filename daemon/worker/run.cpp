@@ -2,7 +2,7 @@
 
 #include "config/json.hpp"
 #include "daemon/child/link.hpp"
-#include "daemon/child/logging.hpp"
+#include "daemon/child/log.hpp"
 #include "daemon/worker/acceptor.hpp"
 #include "daemon/worker/idler.hpp"
 #include "daemon/worker/reports.hpp"

@@ -1,5 +1,6 @@
 #include "protocol/pg/replies.hpp"
 
+#include <algorithm>
 #include <array>
 #include <fmt/format.h>
 

@@ -1,0 +1,1 @@
+notifyd_unit_tests(base base OpenSSL::Crypto)
