@@ -48,7 +48,7 @@ Pq<PGconn> dial(const Target& target) {
     return Pq<PGconn>{PQconnectdbParams(keys.data(), values.data(), 1)};
 }
 
-std::string_view field(const PGresult* result, int code) {
+std::string_view field(const PGresult* result, char code) {
     const char* text = PQresultErrorField(result, code);
     return text == nullptr ? "" : text;
 }
@@ -56,7 +56,7 @@ std::string_view field(const PGresult* result, int code) {
 std::string describe(const PGresult* result) {
     std::string text =
         fmt::format("{} ({})", field(result, PG_DIAG_MESSAGE_PRIMARY), field(result, PG_DIAG_SQLSTATE));
-    for (const int code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+    for (const char code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
         text += field(result, code).empty() ? "" : fmt::format(" {}", field(result, code));
     }
     return printable(text);

@@ -64,7 +64,7 @@ private:
         CLI::App* sub = app_.add_subcommand(std::string{command.name}, std::string{command.help});
         for (const control::Argument& argument : command.arguments) {
             const std::string name{argument.name};
-            const std::string names = (command.arguments.size() == 1 ? name + ",--" : "--") + name;
+            const std::string names = (command.arguments.size() == 1 ? name + ",--" : "--").append(name);
             const std::string help{argument.help};
             const auto store = [this, name](const auto& value) { request_[name] = value; };
             (argument.type == control::Type::text

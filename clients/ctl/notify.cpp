@@ -124,7 +124,7 @@ private:
         if (!result) {
             result.reset(PQgetResult(connection_.get()));
         }
-        check(result ? 1 : 0);
+        check(result != nullptr);
         return result;
     }
 
@@ -137,7 +137,7 @@ private:
 
     void await_sync() {
         while (PQresultStatus(next_result().get()) != PGRES_PIPELINE_SYNC) {
-            check(PQstatus(connection_.get()) == CONNECTION_OK ? 1 : 0);
+            check(PQstatus(connection_.get()) == CONNECTION_OK);
         }
         check(PQexitPipelineMode(connection_.get()));
     }
@@ -148,8 +148,8 @@ private:
         }
     }
 
-    void check(int libpq_status) const {
-        if (libpq_status != 1) {
+    void check(bool succeeded) const {
+        if (!succeeded) {
             throw connection_.fault();
         }
     }

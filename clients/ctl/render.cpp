@@ -48,7 +48,7 @@ std::string cell(std::string_view key, const json& value, Numbers numbers) {
     if (value.is_boolean()) {
         return value.get<bool>() ? "yes" : "no";
     }
-    if (value.empty() || value == "") {
+    if (value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty()) {
         return "-";
     }
     if (value.is_string()) {
@@ -74,8 +74,9 @@ std::vector<std::string> columns_of(const json& rows) {
         }
     }
     std::vector<std::string> columns{keys.begin(), keys.end()};
-    std::ranges::stable_sort(columns, {},
-                             [](const std::string& key) { return std::ranges::find(leading_columns, key); });
+    std::ranges::sort(columns, {}, [](const std::string& key) {
+        return std::pair{std::ranges::find(leading_columns, key), key};
+    });
     return columns;
 }
 
