@@ -1,3 +1,5 @@
+# mypy: ignore-errors
+# The driver is not installed where types are checked.
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor

@@ -23,8 +23,8 @@ class Programs:
 
     def find(self, name: str) -> Path:
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
-        folders = [self.ours, self.peers, *debian, os.environ["PATH"], "/usr/sbin"]
-        if name.startswith("notify"):
+        folders = [self.peers, *debian, os.environ["PATH"], "/usr/sbin"]
+        if name.startswith(("notify", "bench_")):
             folders = [self.ours]
         if found := shutil.which(name, path=os.pathsep.join(str(folder) for folder in folders if folder)):
             return Path(found).absolute()

@@ -6,8 +6,6 @@ from harness import figures
 from harness.bench import Bench
 from harness.system import output_of
 
-PROGRAM = "bench_mechanisms"
-
 # The first case of each is notifyd's.
 COMPARISONS = {
     "round-trip": ("round trip between two processes on one core", {
@@ -24,7 +22,7 @@ COMPARISONS = {
 
 def compare(bench: Bench, name: str) -> list[list[str]]:
     title, cases = COMPARISONS[name]
-    program = bench.programs.find(PROGRAM)
+    program = bench.programs.find("bench_mechanisms")
     runs = bench.interleave(name, {case: [program, case, bench.duration] for case in cases}, output_of)
     wall = {case: runs.sample(case, lambda cost: json.loads(cost)["wall_ns"] / 1e9) for case in cases}
     ours = next(iter(wall.values())).median
@@ -35,8 +33,5 @@ def compare(bench: Bench, name: str) -> list[list[str]]:
 
 def run(bench: Bench) -> str:
     bench.defaults(duration=1, repeats=3)
-    names = [name for name in COMPARISONS if bench.wants(name)]
-    if names:
-        output_of(["cmake", "--build", bench.programs.ours.parent, "--target", PROGRAM])
     return figures.table(["Operation", "Time", "CPU, all processes", "Time over notifyd's"],
-                         [row for name in names for row in compare(bench, name)])
+                         [row for name in COMPARISONS if bench.wants(name) for row in compare(bench, name)])
