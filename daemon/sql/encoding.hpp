@@ -2,9 +2,37 @@
 
 #include "libcore/base/buffer.hpp"
 
+#include <cstdint>
 #include <string_view>
 
 namespace notifyd::sql {
+
+/// Whether `bytes` are all from 1 to 127, which mean the same in every encoding. For a typical statement
+/// or parameter this takes less time than entering the validator; long input is left to that.
+inline bool is_plain_ascii(std::string_view bytes) {
+    constexpr std::uint64_t ones = 0x0101010101010101;
+    constexpr std::size_t longest_bytes = 256;
+    if (bytes.size() > longest_bytes) {
+        return false;
+    }
+    std::uint64_t high_bits = 0;
+    if (bytes.size() < sizeof ones) {
+        for (const unsigned char byte : bytes) {
+            high_bits |= byte | (byte - 1U);
+        }
+    } else {
+        const auto look_at = [&](std::size_t offset) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, bytes.data() + offset, sizeof word);
+            high_bits |= word | (word - ones);
+        };
+        for (std::size_t offset = 0; offset + sizeof ones < bytes.size(); offset += sizeof ones) {
+            look_at(offset);
+        }
+        look_at(bytes.size() - sizeof ones);
+    }
+    return (high_bits & ones << 7) == 0;
+}
 
 /// A client encoding. Inside the server all text is UTF-8.
 class Encoding {
@@ -22,13 +50,16 @@ public:
 
     /// Validates (22021). Like from_utf8, it returns its input if nothing converts, and otherwise
     /// clears `scratch` and returns a view into it that is followed by a zero byte.
-    std::string_view to_utf8(std::string_view client_bytes, Buffer& scratch) const;
+    std::string_view to_utf8(std::string_view client_bytes, Buffer& scratch) const {
+        return is_plain_ascii(client_bytes) ? client_bytes : decode(client_bytes, scratch);
+    }
     /// Throws 22P05 for a character that this encoding lacks.
     std::string_view from_utf8(std::string_view text, Buffer& scratch) const {
         return converts() ? encode(text, scratch) : text;
     }
 
 private:
+    std::string_view decode(std::string_view client_bytes, Buffer& scratch) const;
     std::string_view encode(std::string_view text, Buffer& scratch) const;
 
     std::string_view name_;

@@ -10,18 +10,19 @@ enum class StatementKind {
     listen,   ///< name
     unlisten, ///< name
     unlisten_all,
-    do_block,    ///< body: listen, unlisten, unlisten_all and notify statements
-    begin,       ///< details: the modes, if any, for Settings::apply
-    commit,      ///< chain
-    rollback,    ///< chain
-    savepoint,   ///< name
-    release,     ///< name
-    rollback_to, ///< name
-    set,         ///< Every form of SET and RESET, for Settings::apply
-    query,       ///< SELECT and SHOW, for Plan
-    prepare,     ///< name; details for Plan
-    execute,     ///< name; details for Cursor::open_execute
-    deallocate,  ///< name
+    do_block,            ///< body: listen, unlisten, unlisten_all and notify statements
+    begin,               ///< details: the modes, if any, for Settings::apply
+    commit,              ///< chain
+    rollback,            ///< chain
+    prepare_transaction, ///< Ends the transaction without committing it: two-phase commit is disabled
+    savepoint,           ///< name
+    release,             ///< name
+    rollback_to,         ///< name
+    set,                 ///< Every form of SET and RESET, for Settings::apply
+    query,               ///< SELECT and SHOW, for Plan, which refuses those that are out of scope
+    prepare,             ///< name; details for Plan
+    execute,             ///< name; details for Cursor::open_execute
+    deallocate,          ///< name
     deallocate_all,
     discard_all,
     close, ///< name

@@ -1,0 +1,1 @@
+notifyd_library(sql sql_syntax pg base)
