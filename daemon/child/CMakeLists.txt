@@ -1,1 +1,1 @@
-notifyd_library(child base os config control asio spdlog::spdlog nlohmann_json::nlohmann_json)
+notifyd_library(child base os queue config control asio spdlog::spdlog nlohmann_json::nlohmann_json)
