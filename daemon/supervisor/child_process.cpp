@@ -62,8 +62,7 @@ void ChildProcess::tick() {
     if (stopping_for_) {
         *stopping_for_ += tick_interval;
     }
-    pulse_.tick(role_.uses_queue ? queue_.heartbeat(index_) : messages_);
-    if (pulse_.silence() > config_.worker_timeout) {
+    if (pulse_.hung(role_.uses_queue ? queue_.heartbeat(index_) : messages_, config_.worker_timeout)) {
         kill(fmt::format("has not responded for {} ms (worker_timeout)", config_.worker_timeout.count()));
     } else if (stopping_for_ && *stopping_for_ > time_to_stop) {
         kill("did not stop in time");

@@ -14,14 +14,17 @@ inline constexpr Milliseconds tick_interval{250};
 /// there are no ticks, so nobody looks hung after the thaw.
 class Pulse {
 public:
-    void tick(std::uint64_t heartbeat) {
-        silence_ = heartbeat == last_ ? silence_ + tick_interval : Milliseconds{0};
+    /// Call it once a tick. A new timeout starts afresh, since the child paced its beats by the old one.
+    [[nodiscard]] bool hung(std::uint64_t heartbeat, Milliseconds timeout) {
+        silence_ = heartbeat == last_ && timeout == timeout_ ? silence_ + tick_interval : Milliseconds{0};
         last_ = heartbeat;
+        timeout_ = timeout;
+        return silence_ > timeout;
     }
-    Milliseconds silence() const { return silence_; }
 
 private:
     std::uint64_t last_ = 0;
+    Milliseconds timeout_{0};
     Milliseconds silence_{0};
 };
 

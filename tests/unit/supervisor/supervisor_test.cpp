@@ -104,6 +104,18 @@ TEST_CASE("channels are summed over workers, and an unheard one names its near m
     CHECK(merge_channels(shares, {{"prefix", "ord"}}, 1)["truncated"] == true);
 }
 
+TEST_CASE("a child is hung after a whole timeout of silence, counted from when that timeout was set") {
+    Pulse pulse;
+    for (int tick = 0; tick < 100; ++tick) {
+        REQUIRE_FALSE(pulse.hung(7, 1h));
+    }
+    for (Milliseconds silence{0}; silence <= 1s; silence += tick_interval) {
+        REQUIRE_FALSE(pulse.hung(7, 1s));
+    }
+    CHECK(pulse.hung(7, 1s));
+    CHECK_FALSE(pulse.hung(8, 1s));
+}
+
 TEST_CASE("a crash loop backs off, kills hardly do, and a long life is forgiven") {
     Backoff backoff;
     CHECK(backoff.after_death(1ms, false) == 0ms);
