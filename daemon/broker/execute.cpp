@@ -69,6 +69,16 @@ void run_within_transaction(Client& client, const sql::Statement& statement) {
     }
 }
 
+/// The time counts from the end of a query's first slice of work, so that short ones read no clock.
+void check_statement_timeout(const Client& client, Portal& portal) {
+    if (portal.deadline_ms == 0) {
+        const std::int64_t timeout_ms = client.settings.milliseconds("statement_timeout");
+        portal.deadline_ms = timeout_ms == 0 ? INT64_MAX : os::coarse_ms() + timeout_ms;
+    } else if (os::coarse_ms() > portal.deadline_ms) {
+        throw Error{sqlstate::query_canceled, "canceling statement due to statement timeout"};
+    }
+}
+
 } // namespace
 
 void bind_portal(Client& client, Portal& portal, const sql::Statement& statement,
@@ -76,6 +86,7 @@ void bind_portal(Client& client, Portal& portal, const sql::Statement& statement
     SqlHost host{client};
     portal.rows = 0;
     portal.finished = false;
+    portal.deadline_ms = 0;
     if (statement.kind != StatementKind::execute) {
         portal.statement = &statement;
         if (plan) {
@@ -102,6 +113,7 @@ bool run_command(Client& client, const sql::Statement& statement, std::string_vi
     switch (statement.kind) {
     case StatementKind::commit:
     case StatementKind::rollback: return run_end(client, statement, tag);
+    case StatementKind::prepare_transaction: return run_prepare_transaction(client, statement, tag);
     case StatementKind::discard_all: return run_discard_all(client);
     case StatementKind::begin: run_begin(client, statement); break;
     default: run_within_transaction(client, statement);
@@ -119,6 +131,7 @@ Streamed stream_rows(Client& client, Portal& portal, std::uint64_t max_rows) {
     SqlHost host{client};
     for (bool first = true; !portal.finished; first = false) {
         if (max_rows != 0 && portal.rows == max_rows) {
+            portal.deadline_ms = 0;
             return Streamed::to_limit;
         }
         if (!first && !client.may_continue()) {
@@ -128,6 +141,9 @@ Streamed stream_rows(Client& client, Portal& portal, std::uint64_t max_rows) {
         const sql::Cursor::Step step = portal.cursor.next(host, client.replies());
         portal.rows += static_cast<std::uint64_t>(step == sql::Cursor::Step::row);
         portal.finished = step == sql::Cursor::Step::done;
+        if (step == sql::Cursor::Step::working) [[unlikely]] {
+            check_statement_timeout(client, portal);
+        }
     }
     return Streamed::all;
 }

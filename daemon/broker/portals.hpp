@@ -15,6 +15,7 @@ struct Portal {
     std::uint64_t rows = 0;       ///< Sent since the last PortalSuspended or CommandComplete.
     std::uint64_t savepoints = 0; ///< How many had been made before it.
     std::size_t counted_bytes = 0;
+    std::int64_t deadline_ms = 0; ///< For statement_timeout; 0 until it has run for a while.
     bool finished = false;
 
     void close() {

@@ -101,7 +101,8 @@ void enter(Client& client, const sql::Statement* statement) {
     } else if (client.state == State::failed &&
                (statement == nullptr ||
                 (statement->kind != StatementKind::commit && statement->kind != StatementKind::rollback &&
-                 statement->kind != StatementKind::rollback_to))) {
+                 statement->kind != StatementKind::rollback_to &&
+                 statement->kind != StatementKind::prepare_transaction))) {
         throw Error{sqlstate::in_failed_sql_transaction,
                     "current transaction is aborted, commands ignored until end of transaction block"};
     }
@@ -154,6 +155,14 @@ bool run_end(Client& client, const sql::Statement& statement, std::string_view& 
                       {sqlstate::no_active_sql_transaction, "there is no transaction in progress"});
     }
     return true;
+}
+
+bool run_prepare_transaction(Client& client, const sql::Statement& statement, std::string_view& tag) {
+    if (client.state != State::block && client.state != State::implicit_block) {
+        return run_end(client, statement, tag);
+    }
+    end(client, false, false);
+    throw Error{sqlstate::object_not_in_prerequisite_state, "prepared transactions are disabled"};
 }
 
 void run_savepoint(Client& client, const sql::Statement& statement) {

@@ -23,6 +23,8 @@ void fail(Client& client);
 void run_begin(Client& client, const sql::Statement& statement);
 /// COMMIT or ROLLBACK. A failed block changes the tag.
 bool run_end(Client& client, const sql::Statement& statement, std::string_view& tag);
+/// It always rolls back, as in a PostgreSQL without two-phase commit.
+bool run_prepare_transaction(Client& client, const sql::Statement& statement, std::string_view& tag);
 /// SAVEPOINT, RELEASE or ROLLBACK TO.
 void run_savepoint(Client& client, const sql::Statement& statement);
 
