@@ -28,6 +28,9 @@ public:
         : socket_{std::move(socket)}, execute_{execute} {}
 
     void read() {
+        if (ended_) {
+            return; // Asio reports the end of a stream only once.
+        }
         asio::async_read_until(socket_, asio::dynamic_buffer(input_, control::max_line_bytes + 1), '\n',
                                [self = shared_from_this()](std::error_code error, std::size_t bytes) {
                                    self->on_read(error, bytes);
@@ -41,8 +44,8 @@ public:
 private:
     void on_read(std::error_code error, std::size_t bytes) {
         const bool overlong = error == asio::error::not_found;
-        const bool unterminated = error == asio::error::eof && !input_.empty();
-        if (error && !overlong && !unterminated) {
+        ended_ = error == asio::error::eof; // The last line needs no newline.
+        if (error && !overlong && !ended_) {
             return;
         }
         const std::string line = input_.substr(0, error ? input_.size() : bytes - 1);
@@ -81,6 +84,7 @@ private:
     const Execute& execute_;
     std::string input_;
     bool skipping_ = false;
+    bool ended_ = false;
 };
 
 void remove_if_stale(const std::string& path) {

@@ -212,6 +212,7 @@ def test_log_formats(start_notifyd):
 
 def test_a_closed_log_pipe_ends_nothing(start_notifyd):
     daemon = start_notifyd(start=False)
+    daemon.log_path.touch()
     daemon.process = subprocess.Popen(daemon.command, stderr=subprocess.PIPE)
     daemon.process.stderr.close()
     wait_until(lambda: daemon.control("reload"), "a reload, which logs", ignoring=OSError)
