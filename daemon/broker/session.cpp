@@ -108,7 +108,7 @@ std::size_t Session::serve(std::string_view input) {
         const auto frame = pg::decode_frame(rest, max_message_bytes);
         // The clock costs a tenth of a NOTIFY. Queries, which alone can take long, read it themselves.
         if (!frame || !(messages % 32 == 0 ? client_.may_continue() : client_.may_reply()) ||
-            !handle(*frame)) {
+            (messages == 1 && !deliver_before_request()) || !handle(*frame)) {
             break;
         }
         rest.remove_prefix(frame->size());
@@ -122,6 +122,12 @@ std::size_t Session::serve(std::string_view input) {
     return input.size() - rest.size();
 }
 
+/// What reached an idle listener before its request is not held up by that request. Further into the input
+/// only ReadyForQuery delivers, as in PostgreSQL, and not a COMMIT in the middle of a pipeline.
+bool Session::deliver_before_request() {
+    return client_.outbox.listener() == nullptr || !idle() || catch_up();
+}
+
 bool Session::handle(const pg::Frame& frame) {
     if (frame.type == 'X') {
         end();
@@ -129,10 +135,6 @@ bool Session::handle(const pg::Frame& frame) {
     }
     if (skipping_to_sync_ && frame.type != 'S') {
         return true;
-    }
-    // What reached an idle listener before its request is not held up by that request.
-    if (client_.outbox.listener() != nullptr && idle() && !catch_up()) {
-        return false;
     }
     try {
         in_message_ = !dispatch(frame);

@@ -49,6 +49,7 @@ private:
     std::size_t serve(std::string_view input);
     bool handle(const pg::Frame& frame);
     bool dispatch(const pg::Frame& frame);
+    bool deliver_before_request();
     bool catch_up();
     bool send_ready();
     bool idle() const { return client_.state == TransactionState::none && !ready_due_ && !in_message_; }
