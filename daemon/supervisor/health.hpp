@@ -34,7 +34,7 @@ public:
     /// A child that was `killed` from outside says little about its successor's chances.
     Milliseconds after_death(Milliseconds lived, bool killed) {
         const Milliseconds settled{killed ? 1000 : 10'000};
-        const Milliseconds longest{killed ? 100 : 5000};
+        const Milliseconds longest{killed ? 25 : 5000};
         const Milliseconds delay = lived >= settled ? Milliseconds{0} : std::min(next_, longest);
         next_ = std::max(2 * delay, Milliseconds{25});
         return delay;

@@ -125,7 +125,7 @@ TEST_CASE("a crash loop backs off, kills hardly do, and a long life is forgiven"
         REQUIRE((next > delay || next == 5s));
         delay = next;
     }
-    CHECK(backoff.after_death(1ms, true) == 100ms);
+    CHECK(backoff.after_death(1ms, true) == 25ms);
     CHECK(backoff.after_death(1min, false) == 0ms);
 }
 
