@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -58,7 +59,7 @@ def pipe_lines(server: Notifyd) -> dict[str, float]:
 
     wait_until(lambda: not listening(), "the last listener to go")
     with (sent.open("rb") as lines, heard.open("wb") as output, heard.open("rb") as seen,
-          running([notifyctl, "listen", "lines"], stdout=output, env=environment)):
+          running([notifyctl, "listen", "lines"], stdout=output, stderr=subprocess.DEVNULL, env=environment)):
         wait_until(listening, "notifyctl to listen")
         start = time.perf_counter()
         output_of([notifyctl, "notify", "lines"], stdin=lines, env=environment)

@@ -26,6 +26,7 @@ def run(bench: Bench) -> str:
     if not bench.wants("stuck"):
         return ""
     bench.defaults(duration=0, repeats=3)
+    bench.duration = 0  # The runs end by count.
     server = bench.start(Notifyd(bench.programs))
     runs = bench.interleave("stuck", {0: 0, 1: 1}, lambda stuck: measure(server, stuck))
     rates = [runs.sample(stuck, load.rate) for stuck in (0, 1)]

@@ -57,12 +57,13 @@ def traffic(bench: Bench, servers: dict[str, Server], scenario: Scenario) -> tup
 def bytes_per_listener(programs: Programs, name: str) -> float:
     """On a new server, since one that has had clients would reuse their memory."""
     first, further = (50, 200) if name == "PostgreSQL" else (1000, 8000)
-    with KINDS[name](programs) as server, load.prepared(server, f"throughput --channels {first}"):
+    with (KINDS[name](programs) as server, load.prepared(server, f"throughput --channels {first}"),
+          load.prepared(server, f"connect --clients {further} --repeats 1") as crowd):
         time.sleep(1)  # Redis trims idle clients' buffers from a timer.
         before = pss_bytes(server.pid)
-        with load.idle_listeners(server, further):
-            time.sleep(1)
-            return (pss_bytes(server.pid) - before) / further
+        crowd.measure()
+        time.sleep(1)
+        return (pss_bytes(server.pid) - before) / further
 
 
 def memory(bench: Bench, servers: dict[str, Server]) -> Row:
