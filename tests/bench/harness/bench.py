@@ -76,7 +76,7 @@ class Bench:
                    measure: Callable[[Subject], Result]) -> Runs[Key, Result]:
         """Subjects take turns, so that drift falls on all alike. One failure voids a subject."""
         results: dict[Key, list[Result]] = {key: [] for key in subjects}
-        for repeat in range(self.repeats):
+        for repeat in range(self.repeats if subjects else 0):
             print(f"  {title}: run {repeat + 1} of {self.repeats}", file=sys.stderr)
             for key in list(results):
                 try:
