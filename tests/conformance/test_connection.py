@@ -1,11 +1,12 @@
 """Start-up, negotiation, cancelling, and frames that break the protocol."""
 
+import select
 import socket
 import struct
 
 import pytest
 
-from support import ServerError, wire
+from support import ServerError, wait_until, wire
 
 APP = {"user": "app", "database": "app"}
 PARAMETERS = {
@@ -156,3 +157,40 @@ def test_cancel_is_unanswered_and_leaves_an_idle_session_alone(server, right_key
     assert canceller.socket.recv(1) == b""
     assert client.query("COMMIT").tags == ["COMMIT"]
     assert [notification.payload for notification in client.wait()] == ["kept"]
+
+
+def cancel_until_it_ends(server, client, secret):
+    """Starts a query of minutes, and keeps cancelling, since a request that comes too early is ignored."""
+    def cancelled():
+        with server.connect(start=False) as canceller:  # On any worker.
+            canceller.send(wire.cancel(client.pid, secret))
+            canceller.wait_closed()
+        readable = select.select([client.socket], [], [], 0.05)[0]
+        return readable and b"57014" in client.socket.recv(4096, socket.MSG_PEEK)
+
+    client.send(wire.query("NOTIFY ch; SELECT count(*) FROM generate_series(1, 2000000000)"))
+    wait_until(cancelled, "the query to end")
+    return client.read_until().error
+
+
+@pytest.mark.parametrize("worker", range(3))
+def test_cancel_stops_a_running_query_and_undoes_it(server, worker):
+    client = server.connect(worker=worker)
+    client.query("LISTEN ch")
+    error = cancel_until_it_ends(server, client, client.secret)
+    assert (error.sqlstate, error.message) == ("57014", "canceling statement due to user request")
+    assert client.drain() == []
+
+
+def test_wrong_key_leaves_a_query_to_its_timeout(server):
+    client = server.connect(statement_timeout="300")
+    error = cancel_until_it_ends(server, client, bytes(byte ^ 1 for byte in client.secret))
+    assert (error.sqlstate, error.message) == ("57014", "canceling statement due to statement timeout")
+
+
+def test_notification_that_cannot_be_translated_ends_the_session(server):
+    listener, publisher = server.connect(client_encoding="LATIN1"), server.connect()
+    listener.query("LISTEN ch")
+    publisher.query("NOTIFY ch, '世'; NOTIFY ch, 'later'")
+    assert listener.wait_closed().sqlstate == "22P05"
+    assert listener.notifications == []

@@ -32,6 +32,17 @@ def test_locks_are_not_pretended(strict_notifyd):
         assert client.exchange(wire.query("SELECT pg_advisory_lock(1)")).error.sqlstate == "42883"
 
 
+@pytest.mark.parametrize("sql, sqlstate", [
+    ("SELECT 2 * 3", "0A000"), ("SELECT '{}'::jsonb", "0A000"), ("SELECT '{{a}}'::text[]", "0A000"),
+    ("SELECT lower('A')", "42883"), ("SHOW ALL", "0A000"), ("SET standard_conforming_strings = off", "0A000"),
+    ("SET enable_seqscan = off", "42704"), ("SET ROLE other", "42501"),
+    ("SET client_encoding = JOHAB", "22023"),
+])
+def test_what_only_postgres_has_is_an_error(strict_notifyd, sql, sqlstate):
+    with strict_notifyd.connect() as client:
+        assert client.exchange(wire.query(sql)).error.sqlstate == sqlstate
+
+
 def test_any_user_and_database_are_served(strict_notifyd):
     with strict_notifyd.connect(user="someone", database="anything") as client:
         assert client.query("SELECT current_user, current_database()").rows == [["someone", "anything"]]
