@@ -173,7 +173,7 @@ def test_manual_pages_and_programs_agree(name):
         return subprocess.run([program(name), *command, "--help"], capture_output=True, text=True).stdout
 
     page = manual(name)
-    commands = re.findall(r"^  ([a-z][a-z-]+)  ", usage().partition("ubcommands:")[2], re.MULTILINE)
+    commands = re.findall(r"^  ([a-z][a-z-]+)  ", usage().lower().partition("subcommands:")[2], re.MULTILINE)
     real = flags(usage() + "".join(map(usage, commands)))
     assert name == "notifyd" or commands
     assert [command for command in commands if command not in page] == []

@@ -8,7 +8,7 @@ import subprocess
 import psycopg2
 import pytest
 
-from access_support import PASSWORD, Certificate, clean_environment, log_in, reload_with, start_tls, user_table
+from access_support import PASSWORD, Certificate, clean_environment, log_in, start_tls, user_table
 from support import ControlError, ServerError, program, wait_until, wire
 
 
@@ -164,7 +164,7 @@ def test_a_reload_changes_the_certificate_for_new_clients_only(start_notifyd, tm
     secured(daemon, served)
 
     shutil.copy(renewed.path, served.path)
-    assert reload_with(daemon, served.table)["applied"] == ["tls"]
+    assert daemon.control("reload")["applied"] == ["tls"]
     for number in range(10):
         secured(daemon, renewed).query(f"NOTIFY renewal, '{number}'")
     assert len(listener.wait(10)) == 10

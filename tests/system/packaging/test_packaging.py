@@ -141,6 +141,17 @@ def test_installing_starts_a_confined_service_and_purging_removes_it(machine):
     assert machine.run("find /etc /run /var/lib /usr -name '*notifyd*'") == ""
 
 
+def test_the_confined_service_can_spill_and_serve_metrics(machine):
+    machine.run(f"""echo 'queue_bytes = "1MiB"' >{SETTINGS}
+        echo 'metrics_listen = "127.0.0.1:9432"' >>{SETTINGS}
+        systemctl restart notifyd; seq 10000 | awk '{{printf "%02000d\\n", $1}}' >/tmp/sent
+        : >/tmp/said; notifyctl listen --raw --count 10000 flood >/tmp/heard 2>/tmp/said &
+        until grep -q listening /tmp/said; do kill -0 $!; sleep 0.1; done
+        kill -STOP $!; notifyctl notify flood </tmp/sent; kill -CONT $!; wait $!; cmp /tmp/sent /tmp/heard""")
+    metrics = machine.run("wget -q -O - http://127.0.0.1:9432/metrics")
+    assert re.search(r"^notifyd_bytes_spilled_total [1-9]", metrics, re.MULTILINE)
+
+
 def test_reload_reports_its_outcome_and_an_upgrade_keeps_the_settings(machine):
     pid = show(machine, "MainPID")
     machine.run(f"echo 'max_payload_bytes = 123' >{SETTINGS}; systemctl reload notifyd")
