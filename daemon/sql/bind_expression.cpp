@@ -230,7 +230,8 @@ Node* Binder::binary(const Expr& expr) {
     const Type* common = common_type(*left->type, *right->type);
     const Implementation comparison = find_comparison(expr.text);
     if (comparison != nullptr && common != nullptr && is_textual(*common)) {
-        common = &type::text;
+        const bool one_is_open = left->type == &type::unknown || right->type == &type::unknown;
+        common = common == &type::name && one_is_open ? common : &type::text;
     }
     const bool foreign = comparison != nullptr ? common != nullptr && common->category == Category::array
                                                : common == &type::numeric || common == &type::timestamptz;

@@ -36,6 +36,7 @@ Value listen(const Call& call) {
 
 template <bool Prefix>
 Value unlisten(const Call& call) {
+    call.context.charge(16 * limits::operation_work);
     call.host().unlisten(subscription_name<Prefix>(call), Prefix);
     return Value::of_void();
 }
@@ -47,6 +48,16 @@ Value listening_channels(const Call& call) {
     return Value::of_items(items);
 }
 
+Value queue_usage(const Call& call) {
+    call.context.charge(1024 * limits::operation_work); // It looks at every worker's listeners.
+    return Value::of_real(call.host().queue_usage());
+}
+
+Value position(const Call& call) {
+    call.context.charge(32 * limits::operation_work);
+    return call.text(call.host().position());
+}
+
 Value wakeup_stats(const Call& call) {
     const auto counters = call.host().wakeup_stats();
     const std::span<Value> items = call.context.values(counters.size());
@@ -55,6 +66,7 @@ Value wakeup_stats(const Call& call) {
 }
 
 Value reset_wakeup_stats(const Call& call) {
+    call.context.charge(256 * limits::operation_work);
     call.host().reset_wakeup_stats();
     return Value::of_void();
 }
@@ -74,8 +86,13 @@ Value current_schema(const Call& call) {
     return {};
 }
 
+/// Finding a name may compare it with that of every setting.
+void charge_look_up(const Call& call) {
+    call.context.charge(16 * limits::operation_work + call[0].size() * limits::custom_settings);
+}
+
 Value current_setting(const Call& call) {
-    call.context.charge(16 * limits::operation_work);
+    charge_look_up(call);
     const Settings& settings = call.host().settings();
     const bool missing_ok = call.arguments.size() > 1 && call[1].integer() != 0;
     return missing_ok && !settings.knows(call[0].text()) ? Value{} : call.text(settings.get(call[0].text()));
@@ -85,7 +102,8 @@ Value set_config(const Call& call) {
     if (call[0].null()) {
         problem(state::null_not_allowed, "SET requires parameter name").raise();
     }
-    call.context.charge(1024 * limits::operation_work); // Checking a time zone reads folders.
+    charge_look_up(call);
+    call.context.charge(256 * limits::operation_work);
     call.context.charge_parsing(call[1].text());
     Settings& settings = call.host().settings();
     settings.set(call[0].text(), call[1].null() ? std::nullopt : std::optional{call[1].text()},
@@ -174,10 +192,7 @@ constexpr const Type* nothing = &type::nothing;
 constexpr auto functions = std::to_array<Function>({
     {"pg_notify", nothing, {text, text}, notify, takes_null},
     {"pg_listening_channels", text, {}, listening_channels, yields_rows},
-    {"pg_notification_queue_usage",
-     &type::float8,
-     {},
-     [](const Call& call) { return Value::of_real(call.host().queue_usage()); }},
+    {"pg_notification_queue_usage", &type::float8, {}, queue_usage},
     {"pg_get_async_wakeup_stats",
      int8,
      {},
@@ -193,7 +208,7 @@ constexpr auto functions = std::to_array<Function>({
     {"notifyd_listen_prefix", nothing, {text, text}, listen<true>, takes_null},
     {"notifyd_unlisten", nothing, {text}, unlisten<false>, takes_null},
     {"notifyd_unlisten_prefix", nothing, {text}, unlisten<true>, takes_null},
-    {"notifyd_position", text, {}, [](const Call& call) { return call.text(call.host().position()); }},
+    {"notifyd_position", text, {}, position},
 
     {"pg_backend_pid", int4, {}, [](const Call& call) { return Value::of_integer(call.host().pid()); }},
     {"version",

@@ -31,7 +31,10 @@ bool is_json_number(std::string_view text) {
 
 class JsonReader {
 public:
-    explicit JsonReader(std::string_view text) : rest_{text} { advance(); }
+    JsonReader(std::string_view text, Context& context) : rest_{text}, context_{context} {
+        context.charge(2 * text.size());
+        advance();
+    }
 
     /// Returns the value's text.
     std::string_view value(std::size_t depth) {
@@ -99,6 +102,7 @@ private:
     }
 
     void advance() {
+        context_.charge(2 * limits::parsing_weight);
         consumed_ = rest_.data();
         while (!rest_.empty() && is_space(rest_.front()) && rest_.front() != '\v' && rest_.front() != '\f') {
             rest_.remove_prefix(1);
@@ -149,6 +153,7 @@ private:
     }
 
     std::string_view rest_;
+    Context& context_;
     std::string_view token_;
     const char* consumed_ = nullptr; ///< The end of the token before.
 };
@@ -215,15 +220,13 @@ void append_string(std::string& out, std::string_view text, Context& context) {
 } // namespace
 
 void check_json(std::string_view text, Context& context) {
-    context.charge_parsing(text);
-    JsonReader reader{text};
+    JsonReader reader{text, context};
     reader.value(1);
     reader.expect_end();
 }
 
 Value json_array_items(std::string_view text, Context& context) {
-    context.charge_parsing(text);
-    JsonReader reader{text};
+    JsonReader reader{text, context};
     if (!reader.accept('[')) {
         problem(state::invalid_parameter_value, "cannot call json_array_elements_text on a {}",
                 reader.accept('{') ? "non-array" : "scalar")

@@ -2,6 +2,7 @@
 
 #include "daemon/sql/numbers.hpp"
 #include "daemon/sql/settings.hpp"
+#include "libcore/base/hash.hpp"
 #include "protocol/sql/characters.hpp"
 #include "protocol/sql/errors.hpp"
 
@@ -63,13 +64,9 @@ std::optional<FixedZone> parse_fixed_zone(std::string_view text) {
 }
 
 /// Names ignore case, and files do not. Only entries that the folders list are followed.
-std::optional<std::string> find_named_zone(std::string_view name) {
+std::optional<std::string> find_zone_file(std::string_view name) {
     namespace fs = std::filesystem;
     std::error_code error;
-    if (!fs::exists(zone_folder, error)) {
-        return std::string{
-            name}; // With no zone files, times are shown in UTC, which is still the right instant.
-    }
     fs::path found;
     while (!name.empty()) {
         const std::string_view part = take_until(name, '/');
@@ -86,6 +83,28 @@ std::optional<std::string> find_named_zone(std::string_view name) {
     return fs::is_regular_file(zone_folder / found, error) ? std::optional{found.native()} : std::nullopt;
 }
 
+/// Without them any name is taken, and times are shown in UTC, which is still the right instant.
+bool has_zone_files() {
+    std::error_code error;
+    return std::filesystem::exists(zone_folder, error);
+}
+
+std::optional<std::string> find_named_zone(std::string_view name) {
+    thread_local NameMap<std::string> found_before; // It has no more entries than there are files.
+    const std::string key = lowered(name);
+    if (const auto known = found_before.find(key); known != found_before.end()) {
+        return known->second;
+    }
+    if (!has_zone_files()) {
+        return std::string{name};
+    }
+    std::optional<std::string> zone = find_zone_file(name);
+    if (zone) {
+        found_before.emplace(key, *zone);
+    }
+    return zone;
+}
+
 struct LocalTime {
     std::tm fields{};
     FixedZone zone;
@@ -99,6 +118,9 @@ struct LocalTime {
 
 /// The C library reads zone files only through the environment. A worker has one thread.
 FixedZone zone_at(const std::string& name, std::time_t moment) {
+    if (!has_zone_files()) {
+        return {"UTC", 0};
+    }
     const char* const outer = std::getenv("TZ");
     const std::string saved = outer != nullptr ? outer : "";
     setenv("TZ", (":" + name).c_str(), 1);

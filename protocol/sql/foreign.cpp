@@ -16,6 +16,7 @@ bool dangles(const Token& last) {
     case "as"_w:
     case "create"_w:
     case "from"_w:
+    case "insert"_w:
     case "into"_w:
     case "limit"_w:
     case "or"_w:
@@ -41,7 +42,8 @@ std::string_view Parser::describe_token() {
         return join({"operator ", token().text});
     }
     if (!at(TokenKind::word)) {
-        return at(TokenKind::bits) ? "a bit string" : join({"\"", lexer_.spelling(), "\" in this place"});
+        return at(TokenKind::bits) ? "a bit or national string"
+                                   : join({"\"", lexer_.spelling(), "\" in this place"});
     }
     char* const upper = arena_.allocate(token().text.size());
     return {upper, std::ranges::transform(token().text, upper, to_upper).out};
@@ -66,9 +68,10 @@ const char* Parser::skip_statement() {
     return token().start;
 }
 
-/// Each costs an exception, which is too slow to allow as many as there may be statements.
+/// Each costs an exception through every level of nesting: too slow to allow one for every statement.
 void Parser::count_foreign(std::string_view what) {
-    if (++foreign_queries_ > limits::foreign_queries) {
+    foreign_queries_ += std::max<std::size_t>(depth_, 1);
+    if (foreign_queries_ > limits::foreign_queries) {
         unsupported(what).raise();
     }
 }

@@ -11,7 +11,8 @@ enum class TokenKind : std::uint8_t {
     word,
     quoted_name,
     string,
-    bits,
+    bits, ///< B'', X'' or N'', which are out of scope.
+
     number,
     parameter,
     punctuation,

@@ -215,11 +215,13 @@ Expr* Parser::keyword_expression() {
 Expr* Parser::named_expression() {
     const char* const where = token().start;
     const std::uint8_t roles = at(TokenKind::word) ? roles_of(token().code) : 0;
-    if ((roles & not_a_function) != 0 && (roles & not_a_column) == 0) {
-        if (const Token second = peek(); second.kind == TokenKind::string) {
+    if (((roles & not_a_function) != 0 && (roles & not_a_column) == 0) || at("double"_w)) {
+        const Token second = peek();
+        if (second.kind == TokenKind::string || second.code == "precision"_w || second.code == "varying"_w) {
             Expr* const to = type();
-            return node(ExprKind::cast, where, {}, literal(ExprKind::string), to);
-        } else if (second.code == "("_w || second.code == "with"_w || second.code == "without"_w) {
+            return node(ExprKind::cast, where, {}, node(ExprKind::string, where, string()), to);
+        }
+        if (second.code == "("_w || second.code == "with"_w || second.code == "without"_w) {
             foreign();
         }
     }

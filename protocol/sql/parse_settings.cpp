@@ -34,6 +34,9 @@ Statement Parser::begin(std::string_view tag) {
 
 void Parser::transaction_modes(Assignments& into, std::string_view prefix) {
     const auto mode = [&](std::string_view setting, std::string_view value) {
+        if (expressions_ >= limits::arguments) {
+            exceed_limit("the number of transaction modes", limits::arguments);
+        }
         assign(into, join({prefix, setting}), node(ExprKind::string, token().start, value));
     };
     do {

@@ -87,7 +87,7 @@ bool Lexer::scan_prefixed(const char* at) {
         scan_unicode(at + 2);
     } else if (prefix == 'e') {
         scan_escaped(at + 1);
-    } else if (prefix == 'b' || prefix == 'x') {
+    } else if (prefix == 'b' || prefix == 'x' || prefix == 'n') {
         scan_quoted(at + 1);
         token_.kind = TokenKind::bits;
     } else {

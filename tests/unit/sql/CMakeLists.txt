@@ -1,0 +1,1 @@
+notifyd_unit_tests(sql sql)
