@@ -11,6 +11,7 @@ namespace notifyd::config {
 using Duration = std::chrono::milliseconds;
 
 inline constexpr std::uint64_t max_workers = 256;
+inline constexpr std::uint64_t max_node_number = 254;
 
 /// Names, or prefixes that end in a star. Left out, it means all.
 using Patterns = std::optional<std::vector<std::string>>;
@@ -40,6 +41,16 @@ struct Relay {
 
 struct Cluster {
     std::vector<std::string> nats;
+    std::string name = "notifyd";
+    std::uint64_t node = 0;     ///< 0 is a random one.
+    std::uint64_t replicas = 0; ///< 0 is three, or as many as NATS can give.
+    std::string storage = "file";
+    Duration retention{600'000};
+    std::uint64_t retention_bytes = 1 << 30;
+    std::string credentials;
+    std::string tls_ca;
+    std::string tls_certificate;
+    std::string tls_key;
 };
 
 /// Every setting, with its default. settings.cpp has the table that describes them.

@@ -137,6 +137,18 @@ template <>
 std::span<const Row<Cluster>> rows() {
     static const std::vector<Row<Cluster>> table{
         {&Cluster::nats, {"nats", secret(required({Kind::texts})), "URLs of the NATS servers."}},
+        {&Cluster::name, {"name", {Kind::text}, "The stream that the nodes share."}},
+        {&Cluster::node, {"node", {Kind::number, 0, max_node_number}, "This node's number; 0 is automatic."}},
+        {&Cluster::replicas, {"replicas", {Kind::number, 0, 5}, "Copies of a new stream; 0 is automatic."}},
+        {&Cluster::storage, {"storage", one_of({"file", "memory"}), "Where NATS keeps a new stream."}},
+        {&Cluster::retention,
+         {"retention", {Kind::time, second_ms, 720 * hour_ms}, "How long a new stream keeps a message."}},
+        {&Cluster::retention_bytes,
+         {"retention_bytes", {Kind::size, mebibyte, gibibyte << 20}, "How much a new stream keeps."}},
+        {&Cluster::credentials, {"credentials", {Kind::path}, "A NATS credentials file."}},
+        {&Cluster::tls_ca, {"tls_ca", {Kind::path}, "The authorities that NATS's certificate may be from."}},
+        {&Cluster::tls_certificate, {"tls_certificate", {Kind::path}, "A certificate to show to NATS."}},
+        {&Cluster::tls_key, {"tls_key", {Kind::path}, "That certificate's private key."}},
     };
     return table;
 }

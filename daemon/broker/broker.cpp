@@ -11,9 +11,10 @@ using queue::Counter;
 using queue::Gauge;
 using queue::Reason;
 
-/// An id's low bits, modulo the number of workers, name its worker. The bit above them keeps it clear
-/// of Linux's process ids, which notifications relayed from PostgreSQL carry.
-constexpr std::uint32_t local_ids = 1 << 23;
+/// An id's low bits, modulo the number of workers, name its worker. The node's number above them is
+/// never zero, which keeps it clear of Linux's process ids: notifications relayed from PostgreSQL carry
+/// those.
+constexpr std::uint32_t local_ids = 1 << queue::local_id_bits;
 
 } // namespace
 
@@ -70,7 +71,10 @@ std::uint32_t Broker::enrol(Session& session) {
                     fmt::format("max_connections is {}.", config_.max_connections)};
     }
     for (;; started = member_.slot().sessions_started.fetch_add(1)) {
-        const std::uint32_t id = local_ids + started % ids_per_worker * queue().workers() + member_.index();
+        // Loaded after the count is stored, so that a node which renumbers knows whether the old one is in
+        // use.
+        const std::uint32_t first_id = queue().header().node_number.load() * local_ids;
+        const std::uint32_t id = first_id + started % ids_per_worker * queue().workers() + member_.index();
         if (sessions_.emplace(id, &session).second) {
             return id;
         }

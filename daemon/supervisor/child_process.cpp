@@ -11,7 +11,8 @@
 namespace notifyd::supervisor {
 namespace {
 
-constexpr Milliseconds time_to_stop{5000};
+/// Publishers may have to wait this long for a child whose place in the queue is kept.
+constexpr Milliseconds longest_kept_place{1000};
 
 std::string describe_exit(int status) {
     return WIFSIGNALED(status)
@@ -24,7 +25,11 @@ std::string describe_exit(int status) {
 ChildProcess::ChildProcess(asio::io_context& io, Role role, unsigned index, const config::Config& config,
                            queue::Queue& queue, OnMessage on_message)
     : io_{io}, role_{std::move(role)}, index_{index}, config_{config}, queue_{queue},
-      on_message_{std::move(on_message)}, restart_timer_{io} {}
+      on_message_{std::move(on_message)}, restart_timer_{io} {
+    if (role_.prepare) {
+        role_.prepare(queue_, index_);
+    }
+}
 
 nlohmann::json ChildProcess::describe() const {
     using nlohmann::json;
@@ -64,7 +69,7 @@ void ChildProcess::tick() {
     }
     if (pulse_.hung(role_.uses_queue ? queue_.heartbeat(index_) : messages_, config_.worker_timeout)) {
         kill(fmt::format("has not responded for {} ms (worker_timeout)", config_.worker_timeout.count()));
-    } else if (stopping_for_ && *stopping_for_ > time_to_stop) {
+    } else if (stopping_for_ && *stopping_for_ > role_.time_to_stop) {
         kill("did not stop in time");
     }
 }
@@ -125,6 +130,9 @@ void ChildProcess::start_later(bool killed) {
     const Milliseconds delay = backoff_.after_death(age(), killed);
     if (delay > tick_interval) {
         spdlog::warn("{} keeps failing; starting it again in {} ms", printable(role_.name), delay.count());
+    }
+    if (role_.uses_queue && delay > longest_kept_place) {
+        queue_.release_place(index_);
     }
     restart_timer_.expires_after(delay);
     restart_timer_.async_wait([this](std::error_code cancelled) {

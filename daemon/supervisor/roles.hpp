@@ -14,6 +14,10 @@ struct Role {
     std::function<int(child::Context&)> run;
     bool uses_queue = true;   ///< Its index is its slot in the queue, so these come first.
     std::vector<int> sockets; ///< Listening sockets that it inherits.
+    std::vector<int> files;   ///< Other descriptors that stay open in it.
+    std::chrono::milliseconds time_to_stop{5000};
+    /// If set, runs once in the supervisor, before any child starts.
+    std::function<void(queue::Queue&, unsigned index)> prepare;
 
     bool is_worker() const { return kind == "worker"; }
 };

@@ -59,6 +59,7 @@ int run_child(const Role& role, unsigned index, const config::Config& config, qu
         child::Context context{index, config, queue, std::move(link)};
         std::vector<int> kept = context.queue.descriptors();
         kept.push_back(context.link.get());
+        kept.insert(kept.end(), role.files.begin(), role.files.end());
         for (const int socket : role.sockets) {
             kept.push_back(socket);
             context.listeners.emplace_back(socket);

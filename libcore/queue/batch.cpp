@@ -23,11 +23,24 @@ void Batch::start_run(std::string_view database, std::string_view channel) {
     last().hash = queue_.hash({key, key_bytes});
 }
 
-void Batch::add_gap(RunKind kind, std::string_view key, std::string_view reason) {
+char* Batch::add_whole(RunKind kind, std::string_view key, std::string_view body) {
     std::copy(key.begin(), key.end(), start_run(kind, key.size()));
     last().hash = queue_.hash(key);
-    last().body_bytes = static_cast<std::uint32_t>(reason.size());
-    bytes_.append(reason);
+    last().body_bytes = static_cast<std::uint32_t>(body.size());
+    bytes_.append(body);
+    return bytes_.data() + size() - body.size();
+}
+
+char* Batch::add_run(std::string_view key, std::string_view frames, std::uint16_t notifications,
+                     std::uint16_t commits) {
+    char* const copy = add_whole(RunKind::notifications, key, frames);
+    notifications_ += last().notifications = notifications;
+    commits_ += last().commits = commits;
+    return copy;
+}
+
+void Batch::add_gap(RunKind kind, std::string_view key, std::string_view reason) {
+    add_whole(kind, key, reason);
 }
 
 void Batch::clear() {

@@ -33,6 +33,9 @@ public:
         ++last().commits;
         ++commits_;
     }
+    /// Adds a run that another queue has laid out, and returns where its copy of `frames` is.
+    char* add_run(std::string_view key, std::string_view frames, std::uint16_t notifications,
+                  std::uint16_t commits);
     /// Tells the listeners of a key, by closing them, that they have missed something.
     void add_gap(RunKind kind, std::string_view key, std::string_view reason);
     void clear();
@@ -70,6 +73,7 @@ private:
     }
     void start_run(std::string_view database, std::string_view channel);
     char* start_run(RunKind kind, std::size_t key_bytes);
+    char* add_whole(RunKind kind, std::string_view key, std::string_view body);
 
     const Queue& queue_;
     Origin origin_;

@@ -16,6 +16,7 @@ namespace notifyd::queue {
 inline constexpr std::uint32_t layout_version = 1;
 inline constexpr std::size_t interest_bits = 1 << 21;
 inline constexpr std::size_t gap_buckets = 256;
+inline constexpr unsigned local_id_bits = 23; ///< Of a session's id. The node's number is above them.
 
 static_assert(std::atomic<Position>::is_always_lock_free, "a hidden lock is not shared");
 
@@ -24,6 +25,8 @@ struct Header {
     std::uint32_t epoch; ///< Random; tells this daemon's positions from an earlier one's.
     HashKey hash_key;
     std::uint64_t stamp_secret;
+    /// The high bits of new sessions' ids. Writer: the cluster's helper, when another node has the same.
+    std::atomic<std::uint32_t> node_number{1};
 
     alignas(64) os::RobustMutex lock;
     /// Writer: the lock's holder, before it copies. What is a whole ring older may be overwritten.
@@ -54,6 +57,7 @@ struct ProcessSlot {
     /// Stored before the position, and loaded after it. Decreases only under the lock, or to a
     /// position that `position` still covers.
     std::atomic<Position> oldest_pin{Position::never()};
+    bool keeps_place = false; ///< Its tail stays pinned for its successor. Set before any fork.
 
     alignas(64) SignalWord signals; ///< Writer: anyone.
     std::atomic<bool> waiting;      ///< For room. Cleared by whoever signals it.

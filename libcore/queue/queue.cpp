@@ -62,7 +62,7 @@ bool Queue::signal(unsigned process, Reason reason) {
 
 void Queue::reap(unsigned process) {
     ProcessSlot& dead = slot(process);
-    dead.oldest_pin.store(Position::never());
+    dead.oldest_pin.store(dead.keeps_place ? dead.tail() : Position::never());
     dead.position.store(Position::never());
     dead.waiting.store(false);
     dead.signals.reset();
@@ -75,6 +75,21 @@ void Queue::reap(unsigned process) {
     for (std::size_t gauge = 0; gauge < gauge_table.size(); ++gauge) {
         dead.gauges.set(Gauge{gauge}, 0);
     }
+    wake_all();
+}
+
+void Queue::keep_place(unsigned process) {
+    slot(process).keeps_place = true;
+    slot(process).oldest_pin.store(head());
+}
+
+void Queue::release_place(unsigned process) {
+    if (slot(process).oldest_pin.exchange(Position::never()) != Position::never()) {
+        wake_all();
+    }
+}
+
+void Queue::wake_all() {
     for (unsigned other = 0; other < processes(); ++other) {
         for (const Reason reason : {Reason::notify, Reason::catch_up, Reason::room}) {
             (void)slot(other).signals.raise(reason);
@@ -108,6 +123,19 @@ void Queue::reset_counters(std::size_t count) {
     for (std::size_t counter = 0; counter < count; ++counter) {
         header().reset_at.set(Counter{counter}, total(Counter{counter}));
     }
+}
+
+std::uint64_t Queue::backlog_limit(std::uint64_t max_bytes, std::uint64_t free_disk_bytes) const {
+    return std::min(max_bytes, (free_disk_bytes + total(Gauge::spilled_bytes)) / 2);
+}
+
+unsigned Queue::most_owed(unsigned asker) const {
+    const auto owed = [&](unsigned process) { return slot(process).gauges.get(Gauge::most_owed_bytes); };
+    unsigned worst = asker;
+    for (unsigned process = 0; process < processes(); ++process) {
+        worst = owed(process) > owed(worst) ? process : worst;
+    }
+    return worst;
 }
 
 Position Queue::tail() const {

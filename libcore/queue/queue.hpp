@@ -32,6 +32,11 @@ public:
     bool signal(unsigned process, Reason reason);
     /// Releases all that a dead process held, and wakes everyone whom it may have owed a signal.
     void reap(unsigned process);
+    /// For a process that must read everything: from now on, what it has not read stays pinned while it
+    /// is absent. Call it before anyone appends.
+    void keep_place(unsigned process);
+    /// Stops holding the ring for an absent process, whose successor is long in coming.
+    void release_place(unsigned process);
     /// Changes at least every second while the process is alive and not hung.
     std::uint64_t heartbeat(unsigned process) const { return slot(process).heartbeat.load(); }
 
@@ -41,6 +46,11 @@ public:
     std::uint64_t since_reset(Counter counter) const;
     /// Resets the first `count` counters.
     void reset_counters(std::size_t count = counter_table.size());
+
+    /// What all may spill: `max_bytes`, or half of the disk that is free or ours, whichever is less.
+    std::uint64_t backlog_limit(std::uint64_t max_bytes, std::uint64_t free_disk_bytes) const;
+    /// The process that must shed when the backlog is over its limit. Ties go to `asker`.
+    unsigned most_owed(unsigned asker) const;
 
     std::size_t ring_bytes() const { return memory_.ring_bytes(); }
     /// A commit, and a batch of them, may be this long.
@@ -75,6 +85,8 @@ public:
     std::atomic<std::int64_t>& page_time_ms(Position position) const;
 
 private:
+    void wake_all();
+
     Options options_;
     os::SharedMemory memory_;
     std::vector<os::Doorbell> doorbells_;

@@ -8,6 +8,11 @@ Reader::Reader(const Member& member) : member_{member}, queue_{member.queue()} {
     member_.slot().position.store(queue_.head());
 }
 
+Reader::Reader(const Member& member, Position from) : member_{member}, queue_{member.queue()} {
+    const auto lock = member_.lock();
+    member_.slot().position.store(from >= queue_.history_start() ? from : queue_.head());
+}
+
 void Reader::raise_pin(Position pin) {
     if (pin != member_.slot().oldest_pin.load()) {
         member_.slot().oldest_pin.store(pin);

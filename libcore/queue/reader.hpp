@@ -10,6 +10,9 @@ class Reader {
 public:
     /// Joins at the head.
     explicit Reader(const Member& member);
+    /// Joins at `from`, or at the head if that has been overwritten. Interest must come first, or a
+    /// writer could move it on.
+    Reader(const Member& member, Position from);
 
     Position position() const { return member_.slot().position.load().position; }
     /// A reader must not sleep while this holds: a writer that found it reading sent no signal.

@@ -8,8 +8,7 @@ using queue::Counter;
 using queue::Gauge;
 
 std::uint64_t Backlog::limit_bytes() const {
-    return std::min(max_bytes_,
-                    (topics_.file().free_disk_bytes() + member_.queue().total(Gauge::spilled_bytes)) / 2);
+    return member_.queue().backlog_limit(max_bytes_, topics_.file().free_disk_bytes());
 }
 
 void Backlog::spill(Position limit) {
@@ -40,14 +39,7 @@ void Backlog::shed(Position spill_limit) {
         if (!over_limit(spill_limit)) {
             return;
         }
-        const auto most_owed = [&](unsigned worker) {
-            return queue.slot(worker).gauges.get(Gauge::most_owed_bytes);
-        };
-        unsigned worst = member_.index();
-        for (unsigned worker = 0; worker < queue.workers(); ++worker) {
-            worst = most_owed(worker) > most_owed(worst) ? worker : worst;
-        }
-        if (worst != member_.index()) {
+        if (const unsigned worst = queue.most_owed(member_.index()); worst != member_.index()) {
             member_.signal(worst, queue::Reason::shed);
             return;
         }

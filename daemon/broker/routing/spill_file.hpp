@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libcore/os/fd.hpp"
+#include "libcore/os/unlinked_file.hpp"
 
 #include <cstdint>
 #include <map>
@@ -19,18 +19,17 @@ public:
 
     /// Returns the offset. After a failure nothing is stored.
     std::uint64_t store(std::string_view bytes);
-    void load(std::uint64_t offset, std::span<char> bytes) const;
+    void load(std::uint64_t offset, std::span<char> bytes) const { file_.read(offset, bytes); }
     void discard(std::uint64_t offset, std::size_t bytes);
 
     std::uint64_t used_bytes() const { return used_bytes_; }
-    std::uint64_t free_disk_bytes() const;
+    std::uint64_t free_disk_bytes() const { return file_.free_disk_bytes(); }
 
 private:
-    bool open();
     std::uint64_t allocate(std::uint64_t bytes);
 
     std::string directory_;
-    os::Fd file_;
+    os::UnlinkedFile file_;
     std::map<std::uint64_t, std::uint64_t> holes_; ///< Offset to length; no two touch.
     std::uint64_t end_ = 0;
     std::uint64_t used_bytes_ = 0;
