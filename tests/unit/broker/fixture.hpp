@@ -32,7 +32,7 @@ struct FakeClient final : Peer {
             room -= taken;
         }
         while (const auto frame = pg::decode_frame(received.view(), 1 << 30)) {
-            note(*frame);
+            on_frame(*frame);
             received.consume(frame->size());
         }
         bytes_taken += before - room;
@@ -64,6 +64,7 @@ struct FakeClient final : Peer {
     }
 
     Broker& broker;
+    std::function<void(const pg::Frame&)> on_frame = [this](const pg::Frame& frame) { note(frame); };
     std::string input;
     std::size_t room = SIZE_MAX; ///< What its socket still takes.
     std::size_t bytes_taken = 0;
