@@ -14,6 +14,7 @@ import pytest
 
 from drivers.toolchains import running
 from support import DEADLINE_S, wait_until
+from system.access_support import PASSWORD, Certificate, connect_as, user_table
 
 
 class Driver(NamedTuple):
@@ -63,13 +64,20 @@ def daemon(start_module_notifyd):
     return start_module_notifyd(workers=3)
 
 
+@pytest.fixture(scope="module")
+def guarded_daemon(start_module_notifyd, tmp_path_factory):
+    """It offers TLS, which the drivers that prefer it take, some with channel binding."""
+    certificate = Certificate(tmp_path_factory.mktemp("tls"), "server")
+    return start_module_notifyd(config=user_table("app", PASSWORD) + certificate.table)
+
+
 @contextlib.contextmanager
-def echoing(driver, server, **env):
+def echoing(driver, server, password=None, **env):
     """Runs the script's start and end. In between, gives functions to send and receive a payload."""
     source = Path(__file__).parent / driver.source
-    with server.connect() as judge:
+    with connect_as(server) if password else server.connect() as judge:
         judge.query("LISTEN pong")
-        with running(source, server, *driver.arguments, **env) as process:
+        with running(source, server, *driver.arguments, password=password, **env) as process:
             def send(payload):
                 judge.query("SELECT pg_notify('ping', $1)", payload)
 
@@ -89,8 +97,8 @@ def echoing(driver, server, **env):
         assert judge.drain() == []
 
 
-def check_echo(driver, server, payloads):
-    with echoing(driver, server) as (send, receive):
+def check_echo(driver, server, payloads, password=None):
+    with echoing(driver, server, password) as (send, receive):
         for payload in payloads:
             send(payload)
             intact = receive() == payload  # Apart from the assertion, which would print a mebibyte.
@@ -105,6 +113,11 @@ def test_script_is_right_on_postgres(driver, postgres):
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_driver_works_on_notifyd(driver, daemon):
     check_echo(driver, daemon, [*PAYLOADS, MEBIBYTE])
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_driver_logs_in_on_notifyd(driver, guarded_daemon):
+    check_echo(driver, guarded_daemon, ["secret", MEBIBYTE], PASSWORD)
 
 
 @pytest.mark.parametrize("driver", [param for param in DRIVERS if param.values[0].resumes])

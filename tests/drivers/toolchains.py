@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 from support import ROOT
 
@@ -62,13 +63,17 @@ def command_for(source):
 
 
 @contextlib.contextmanager
-def running(source, server, *arguments, **env):
+def running(source, server, *arguments, password=None, **env):
     """The program, pointed at the server. Its output is a pipe; its errors go to the test's report."""
     address = {
         "DATABASE_URL": server.url, "JDBC_URL": f"jdbc:postgresql://{server.host}:{server.port}/app?user=app",
         "PGHOST": server.host, "PGPORT": str(server.port), "PGUSER": "app", "PGDATABASE": "app",
         "NODE_PATH": str(Path(__file__).parent / "node/node_modules"), "LC_ALL": "C.UTF-8",
     }
+    if password:
+        address["DATABASE_URL"] = server.url.replace("@", f":{quote(password, safe='')}@")
+        address["JDBC_URL"] += f"&password={quote(password, safe='')}"
+        address["PGPASSWORD"] = password
     command = [*command_for(source), *arguments]
     env = os.environ | address | env
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, bufsize=0) as process:
