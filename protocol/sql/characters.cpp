@@ -4,6 +4,11 @@
 
 namespace notifyd::sql {
 
+std::size_t count_characters(std::string_view utf8) {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
 std::string lowered(std::string_view text) {
     std::string result{text};
     std::ranges::transform(result, result.begin(), to_lower);

@@ -89,6 +89,7 @@ constexpr char32_t join_surrogates(char32_t high, char32_t low) {
     return 0x10000 + ((high & 0x3FF) << 10) + (low & 0x3FF);
 }
 
+std::size_t count_characters(std::string_view utf8);
 std::string lowered(std::string_view text);
 /// Writes a code point, and returns the end of it.
 char* put_utf8(char* out, char32_t code);

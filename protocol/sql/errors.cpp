@@ -25,8 +25,7 @@ Problem& Problem::detail(std::string_view text) {
 }
 
 Problem& Problem::at(std::string_view source, const char* where) {
-    const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-    error_.position = 1 + static_cast<std::size_t>(std::count_if(source.data(), where, starts_character));
+    error_.position = 1 + count_characters({source.data(), where});
     return *this;
 }
 

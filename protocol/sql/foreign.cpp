@@ -107,7 +107,14 @@ Statement Parser::do_block() {
             return foreign_statement_here("a DO block with anything but LISTEN, UNLISTEN and NOTIFY");
         }
     } catch (Error& error) {
-        error.position = 0; // It counts from the start of the block, not of the query.
+        // It counts from the start of the block, which has a place in the query unless it had to be
+        // unescaped.
+        const std::string_view source = lexer_.source();
+        const bool in_place =
+            std::less_equal{}(source.data(), code.data()) && std::less{}(code.data(), source.end());
+        error.position = in_place && error.position > 0
+                             ? error.position + count_characters({source.data(), code.data()})
+                             : 0;
         throw;
     }
     const Block block{.body = arena_.copy<Statement>(body)};

@@ -130,9 +130,10 @@ Expr* Parser::primary() {
     case TokenKind::parameter: return literal(ExprKind::parameter);
     case TokenKind::bits: foreign();
     case TokenKind::operation:
-        index_in("~|@|!!|@@|#|?-", token().text) || token().text.ends_with("|/") ? foreign()
-                                                                                 : lexer_.reject();
-        break;
+        if (index_in("*|/|%|^|<|>|=|<=|>=|<>|=>", token().text)) {
+            lexer_.reject();
+        }
+        foreign(); // Any other operator may be a prefix one.
     default: break;
     }
     if (accept("("_w)) {
@@ -219,7 +220,10 @@ Expr* Parser::named_expression() {
         const Token second = peek();
         if (second.kind == TokenKind::string || second.code == "precision"_w || second.code == "varying"_w) {
             Expr* const to = type();
-            return node(ExprKind::cast, where, {}, node(ExprKind::string, where, string()), to);
+            if (!at(TokenKind::string)) {
+                lexer_.reject();
+            }
+            return node(ExprKind::cast, where, {}, literal(ExprKind::string), to);
         }
         if (second.code == "("_w || second.code == "with"_w || second.code == "without"_w) {
             foreign();

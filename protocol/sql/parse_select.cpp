@@ -6,8 +6,15 @@
 namespace notifyd::sql {
 
 void Parser::select(Query& into) {
-    if (at("with"_w) || at("("_w)) {
+    bool parenthesised = false;
+    while (accept("("_w)) {
+        parenthesised = true;
+    }
+    if (at("with"_w) || at("values"_w) || at("table"_w)) {
         foreign();
+    }
+    if (parenthesised && at("select"_w)) {
+        throw Foreign{"a SELECT in parentheses"};
     }
     expect("select"_w);
     if (at("distinct"_w)) {
