@@ -108,7 +108,7 @@ Node* Binder::coerce(Node* value, const Type& to) {
     }
     if (&from != &type::unknown) {
         // Text and varchar are the same bytes. A parameter's own type stays as it was declared.
-        const bool same_bytes = from.category == Category::string && to.codec == &codec::text;
+        const bool same_bytes = from.codec == &codec::text && to.codec == &codec::text;
         if (!same_bytes) {
             return call(convert, to, value->at, {value});
         }

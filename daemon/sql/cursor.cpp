@@ -112,7 +112,6 @@ inline void Cursor::account(const Context& context) {
 }
 
 inline void Cursor::start(Host& host) {
-    stage_ = Stage::running;
     Context context{lasting_, &host};
     for (std::size_t index = 0; index < arguments_.size(); ++index) {
         parameters_[index] = evaluate(*arguments_[index], {}, context);
@@ -201,8 +200,11 @@ inline void Cursor::write_row(Host& host, Buffer& out) {
 }
 
 Cursor::Step Cursor::advance(Host& host, Buffer& out) {
-    if (stage_ == Stage::opened) {
+    const Stage before = std::exchange(stage_, Stage::failed); // Unless it returns.
+    if (before == Stage::opened) {
         start(host);
+    } else if (before == Stage::failed) [[unlikely]] {
+        problem(state::object_not_in_prerequisite_state, "a portal that has failed cannot be run").raise();
     }
     const bool counting = program_->count_total > 0;
     while (rows_left_ > 0) {
@@ -211,6 +213,7 @@ Cursor::Step Cursor::advance(Host& host, Buffer& out) {
                 problem(state::program_limit_exceeded, "too much work is needed for one statement").raise();
             }
             slice_end_ = work_ + limits::slice_work;
+            stage_ = Stage::running;
             return Step::working;
         }
         fetch();
@@ -221,10 +224,10 @@ Cursor::Step Cursor::advance(Host& host, Buffer& out) {
         }
         count_row(host);
     }
-    stage_ = Stage::finished;
     if (counting) {
         write_row(host, out);
     }
+    stage_ = Stage::finished;
     return counting ? Step::row : Step::done;
 }
 

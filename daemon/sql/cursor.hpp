@@ -26,12 +26,12 @@ public:
                       std::span<const std::uint16_t> result_formats, Host& host);
 
     /// Appends at most one DataRow, and nothing if it throws. `working` ends a slice of work: the caller
-    /// should let others run, and then call again.
+    /// should let others run, and then call again. Once it has thrown, it cannot go on.
     Step next(Host& host, Buffer& out) { return stage_ == Stage::finished ? Step::done : advance(host, out); }
     std::size_t memory_bytes() const { return lasting_.capacity() + per_row_.capacity(); }
 
 private:
-    enum class Stage : std::uint8_t { opened, running, finished };
+    enum class Stage : std::uint8_t { opened, running, finished, failed };
 
     std::span<Value> reset(const Plan& plan, std::span<const std::uint16_t> result_formats, Host& host);
     Step advance(Host& host, Buffer& out);

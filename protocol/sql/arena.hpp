@@ -24,7 +24,8 @@ public:
 
     char* allocate(std::size_t bytes) {
         bytes = (bytes + alignment - 1) & ~(alignment - 1);
-        if (static_cast<std::size_t>(limit_ - next_) < bytes) [[unlikely]] {
+        if (static_cast<std::size_t>(limit_ - next_) <= bytes) [[unlikely]] { // So that it is never null.
+
             grow(bytes);
         }
         return std::exchange(next_, next_ + bytes);

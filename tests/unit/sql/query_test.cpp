@@ -126,6 +126,20 @@ TEST_CASE("binary parameters are checked") {
     CHECK(session.state_of("SELECT $1::int2", {binary("abc")}) == "22P03");
 }
 
+TEST_CASE("a cursor that has failed does not go on") {
+    Session session;
+    const auto plan = session.plan("SELECT * FROM generate_series(1, 2, 0)");
+    session.cursor.open(*plan, {}, {}, session);
+    Buffer out;
+    CHECK(error_of([&] { session.cursor.next(session, out); }).state.code == "22023");
+    CHECK(error_of([&] { session.cursor.next(session, out); }).state.code == "55000");
+    CHECK(out.empty());
+}
+
+TEST_CASE("each cast in a chain takes effect") {
+    CHECK(Session{}.row("SELECT repeat('x', 70)::name::text::varchar") == times(63, "x"));
+}
+
 TEST_CASE("long work comes in slices") {
     Session session;
     const auto plan =
