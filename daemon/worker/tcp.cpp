@@ -10,6 +10,10 @@ namespace {
 
 constexpr int tcp_rto_max_ms = 44; // Since Linux 6.15. Before it, probes back off to two minutes.
 
+/// Left alone, the kernel takes 4 MiB for each stuck listener, and a few hundred of them use up the
+/// memory that all TCP sockets share. Bytes in flight do not count, so a long link is not slowed.
+constexpr int max_unsent_bytes = 192 << 10;
+
 void set(int socket, int level, int option, std::int64_t value) {
     const int narrow = static_cast<int>(value);
     setsockopt(socket, level, option, &narrow, sizeof narrow);
@@ -22,6 +26,7 @@ void tune(int socket, std::chrono::milliseconds timeout) {
         return std::clamp<std::int64_t>(timeout.count() / 1000 / parts, 1, 32767);
     };
     set(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+    set(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, max_unsent_bytes);
     set(socket, IPPROTO_TCP, TCP_KEEPIDLE, seconds(2));
     set(socket, IPPROTO_TCP, TCP_KEEPINTVL, seconds(6));
     set(socket, IPPROTO_TCP, TCP_KEEPCNT, 3);

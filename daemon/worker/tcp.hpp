@@ -4,7 +4,8 @@
 
 namespace notifyd::worker::tcp {
 
-/// Turns off Nagle's delay, and has the kernel probe a silent peer so that it is found within `timeout`.
+/// Turns off Nagle's delay, bounds what the kernel holds for a peer that does not read, and has it
+/// probe a silent peer so that it is found within `timeout`.
 void tune(int socket, std::chrono::milliseconds timeout);
 
 /// Keepalive does nothing while data is unacknowledged, and TCP_USER_TIMEOUT would also end a peer
