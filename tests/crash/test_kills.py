@@ -165,7 +165,7 @@ def test_a_worker_stopped_with_the_lock_is_killed_and_those_waiting_for_it_are_n
 
 def test_a_dead_workers_pins_do_not_hold_the_ring(start):
     daemon = start("--queue-bytes", "2MiB", *NO_TIMERS)
-    healthy, _doomed = listener(daemon, "a", worker=0), listener(daemon, "a", worker=1)
+    healthy, doomed = listener(daemon, "a", worker=0), listener(daemon, "a", worker=1)
     stream, pids = Stream(daemon.connect(worker=0), "a"), daemon.worker_pids()
     freeze(pids[1])
     stream.send(MIB + MIB // 2)
@@ -175,6 +175,7 @@ def test_a_dead_workers_pins_do_not_hold_the_ring(start):
     assert [stream.publisher.read_until().tags for _ in range(2)] == [["NOTIFY"]] * 2
     stream.send(4 * MIB)
     stream.expect(healthy)
+    assert doomed.wait_closed() is None
 
 
 @pytest.mark.timeout(1800)

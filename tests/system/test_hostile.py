@@ -87,7 +87,7 @@ def test_a_length_that_is_only_claimed_costs_no_memory(daemon):
     assert heap_bytes(daemon.worker_pid) < before + 4 * MIB
 
 
-def test_a_worker_closes_whoever_holds_the_most_once_unfinished_input_passes_its_limit(daemon):
+def test_unfinished_input_is_limited_for_each_worker(daemon):
     hoarders = [daemon.connect() for _ in range(40)]
     unfinished = wire.query(" " * (31 * MIB))[:-1]
     for each in hoarders:
@@ -113,8 +113,9 @@ def test_running_out_of_memory_closes_only_the_client_that_asked_for_it(daemon):
 
 def test_nonsense_ends_only_its_own_connection(daemon):
     chance = random.Random(4)
-    valid = (wire.query("LISTEN a; BEGIN; NOTIFY a, 'x'; COMMIT") + wire.parse("SELECT pg_notify($1, $2)", "s")
-             + wire.bind(["a", "y"], "s", "p") + wire.describe("P", "p") + wire.execute("p") + wire.SYNC)
+    valid = b"".join([
+        wire.query("LISTEN a; BEGIN; NOTIFY a, 'x'; COMMIT"), wire.parse("SELECT pg_notify($1, $2)", "s"),
+        wire.bind(["a", "y"], "s", "p"), wire.describe("P", "p"), wire.execute("p"), wire.SYNC])
     before = len(descriptors(daemon.worker_pid))
     for _ in range(300):
         damaged = bytearray(wire.startup({"user": "app"}) + valid)

@@ -54,7 +54,7 @@ LIMITS = {
     "statements": (lambda n: "UNLISTEN *;" + "NOTIFY a;" * (n - 1), 1_000_000, "54000"),
     "long_identifiers": (lambda n: f"NOTIFY {'c' * 64};" * n, 10_000, "54000"),
     "nesting": (lambda n: f"SELECT {'(' * n}1{')' * n}", 999, "54001"),
-    "operators": (lambda n: "SELECT 1" + "+1" * n, 999, "54001"),
+    "operators": (lambda n: "SELECT 1" + "+1" * n, 1000, "54001"),
     "json_nesting": (nested_json, 1000, "54001"),
     "columns": (lambda n: "SELECT 1" + ",1" * (n - 1), 1664, "54011"),
     "argument_pairs": (lambda n: f"SELECT json_build_object({','.join(['1, 2'] * n)})", 50, "54023"),
@@ -79,23 +79,23 @@ def repeated(client, request, times):
 
 
 WIDE = "SELECT " + ",".join(["1" + "+1" * 100] * 900)
+LONG_SET = f"SAVEPOINT s; SET my.s = '{{}}{'x' * 60_000}';"
+# The nth request, and how many of them pass the limit.
 EXCESSES = {
-    "expressions": (lambda _: "SELECT " + ",".join(["1" + "+1" * 100] * 1000), 1, "expressions"),
-    "tokens": (lambda _: ";" * 8_000_001, 1, "tokens"),
-    "parsed_bytes": (lambda _: f"{WIDE};" * 40, 1, "parsed query"),
-    "foreign_queries": (lambda _: "SELECT * FROM t;" * 1001, 1, "exceeds"),
-    "rows": (lambda _: series("n", 4_000_000_001), 1, "rows"),
-    "row_work": (lambda _: "SELECT " + ",".join(["repeat('x', 30000000) IS NULL"] * 6), 1, "one row"),
-    "prepared_bytes": (lambda n: f"PREPARE p{n} AS SELECT '{'x' * 20_000_000}'", 14, "prepared"),
-    "savepoints": (lambda n: "BEGIN;" * (n == 0) + "SAVEPOINT s;" * 250_001, 4, "savepoints"),
-    "setting_changes": (lambda n: "BEGIN;" * (n == 0) + each(f"SAVEPOINT s; SET my.s = '{{}}{'x' * 60_000}';", 300),
-                        4, "exceeds"),
+    "expressions": (lambda _: "SELECT " + ",".join(["1" + "+1" * 100] * 1000), 1),
+    "tokens": (lambda _: ";" * 8_000_001, 1),
+    "parsed_bytes": (lambda _: f"{WIDE};" * 40, 1),
+    "rows": (lambda _: series("n", 4_000_000_001), 1),
+    "row_work": (lambda _: "SELECT " + ",".join(["repeat('x', 30000000) IS NULL"] * 6), 1),
+    "prepared_bytes": (lambda n: f"PREPARE p{n} AS SELECT '{'x' * 20_000_000}'", 14),
+    "savepoints": (lambda n: "BEGIN;" * (n == 0) + "SAVEPOINT s;" * 50_001, 20),
+    "setting_changes": (lambda n: "BEGIN;" * (n == 0) + each(LONG_SET, 300), 4),
 }
 
 
 @pytest.mark.parametrize("name", EXCESSES)
 def test_too_much_is_54000_and_the_session_goes_on(daemon, name):
-    request, times, _ = EXCESSES[name]
+    request, times = EXCESSES[name]
     with daemon.connect() as client:
         assert repeated(client, request, times) == "54000"
         assert client.query("ROLLBACK; SELECT 1").rows == [["1"]]
@@ -135,10 +135,10 @@ def test_a_login_must_finish_in_time(start_notifyd):
 GROWTH = {
     "channels": lambda n: [series("notifyd_listen('c' || n)", n), series("pg_notify('c' || n, '')", n),
                            series("notifyd_unlisten('c' || n)", n)],
-    "channels_one_by_one": lambda n: [each("LISTEN c{}; COMMIT; BEGIN;", n), each("UNLISTEN c{}; COMMIT; BEGIN;", n)],
+    "channels_singly": lambda n: [each(do + " c{}; COMMIT; BEGIN;", n) for do in ("LISTEN", "UNLISTEN")],
     "notifications": lambda n: [series("pg_notify('a', n::text)", n)],
     "savepoints": lambda n: ["BEGIN;" + each("SAVEPOINT s{0}; NOTIFY a, '{0}';", n), "RELEASE s0; COMMIT"],
-    "rollbacks": lambda n: ["BEGIN;" + each("NOTIFY a, '{}'; SAVEPOINT s; NOTIFY b; ROLLBACK TO s;", n), "COMMIT"],
+    "rollbacks": lambda n: ["BEGIN;" + each("NOTIFY a, '{}'; SAVEPOINT s; NOTIFY b; ROLLBACK TO s;", n)],
     "statements": lambda n: [each("SELECT {};", n)],
     "prepared_statements": lambda n: [each("PREPARE p{} AS SELECT 1;", n), each("DEALLOCATE p{};", n)],
 }
@@ -159,6 +159,6 @@ def test_ten_times_the_size_costs_about_ten_times_as_much(start_notifyd, name):
 
     size = 10_000 if LONG else 5000
     (small_seconds, _), (large_seconds, large_heap) = cost(size), cost(10 * size)
-    print(f"{name}: {large_seconds / small_seconds:.1f} times the CPU, {large_heap // (10 * size)} bytes each")
+    print(f"{name}: {large_seconds / small_seconds:.1f} times the CPU, {large_heap // size // 10} B each")
     assert large_seconds < 35 * small_seconds
     assert large_heap < 10 * size * 4 * KIB

@@ -93,7 +93,8 @@ def test_listeners_that_stop_and_go_keep_one_order_over_several_channels(start_n
 
 def test_a_listener_idle_in_a_transaction_outlives_other_traffic_at_no_cost_in_disk(start_notifyd):
     daemon = start_notifyd(*SMALL_QUEUE, "--max-backlog-bytes", "1MiB", workers=1)
-    idle, healthy, stream = listener(daemon, "quiet"), listener(daemon, "busy"), Stream(daemon.connect(), "busy")
+    idle, healthy = listener(daemon, "quiet"), listener(daemon, "busy")
+    stream = Stream(daemon.connect(), "busy")
     idle.query("BEGIN")
     stream.publisher.query("NOTIFY quiet, 'waiting'")
     for _ in range(100):
@@ -134,7 +135,7 @@ def test_catching_up_reads_the_backlog_once_and_nothing_of_other_channels(start_
             return int(accounts.readline().removeprefix("rchar:"))
 
     daemon = start_notifyd(*SMALL_QUEUE, workers=1)
-    stuck, _other = listener(daemon, "a"), stuck_listener(daemon, "b")
+    stuck, other = listener(daemon, "a"), stuck_listener(daemon, "b")
     stream, other_stream = Stream(daemon.connect(), "a"), Stream(daemon.connect(), "b")
     for _ in range(16):
         stream.send(MIB)
@@ -143,6 +144,7 @@ def test_catching_up_reads_the_backlog_once_and_nothing_of_other_channels(start_
     before = bytes_read()
     stream.expect(stuck)
     assert 4 * MIB < bytes_read() - before < 3 * 16 * MIB  # What a socket does not take is read again.
+    other_stream.expect(other)
 
 
 def test_a_listener_with_a_backlog_is_answered_without_waiting_for_it(start_notifyd):
@@ -193,10 +195,11 @@ def test_a_failed_spill_closes_only_those_that_needed_it(start_notifyd):
 
 
 def test_the_backlog_takes_at_most_half_of_a_small_disk(start_notifyd):
-    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"]).returncode != 0:
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"]).returncode != 0:
         pytest.skip("needs user and mount namespaces")
     mount = 'mount -t tmpfs -o size=16m small "$NOTIFYD_STATE_DIRECTORY" && exec "$@"'
-    daemon = start_notifyd(*SMALL_QUEUE, prefix=["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"])
+    daemon = start_notifyd(*SMALL_QUEUE, prefix=[*unshare, "sh", "-c", mount, "sh"])
     stuck, stream = stuck_listener(daemon, "a"), Stream(daemon.connect(), "a")
     for _ in range(20):
         stream.send(MIB)
@@ -215,11 +218,11 @@ def vanish(client):
 def test_keepalive_finds_vanished_peers_and_spares_slow_ones(start_notifyd):
     daemon = start_notifyd("--keepalive-timeout", "3s")
     quiet, slow = listener(daemon, "quiet"), stuck_listener(daemon, "a")
-    gone_quiet, gone_owed, gone_full = listener(daemon, "quiet"), listener(daemon, "b"), stuck_listener(daemon, "a")
+    gone = [listener(daemon, "quiet"), listener(daemon, "b"), stuck_listener(daemon, "a")]
     stream = Stream(daemon.connect(), "a")
     stream.send(8 * MIB)
     stuck_at = time.monotonic()
-    for each in (gone_quiet, gone_owed, gone_full):
+    for each in gone:  # With nothing to send, with bytes unacknowledged, and with a full window.
         vanish(each)
     stream.publisher.query("NOTIFY b")
 
