@@ -37,6 +37,7 @@ struct Relay {
     std::string upstream;
     std::string mode = "listen";
     Patterns channels;
+    Duration timeout{15'000};
 };
 
 struct Cluster {

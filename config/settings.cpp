@@ -129,6 +129,8 @@ std::span<const Row<Relay>> rows() {
         {&Relay::upstream, {"upstream", secret(required({Kind::text})), "A libpq connection string."}},
         {&Relay::mode, {"mode", one_of({"listen", "wal"}), "How notifications are read upstream."}},
         {&Relay::channels, {"channels", {Kind::patterns}, "The channels to relay."}},
+        {&Relay::timeout,
+         {"timeout", {Kind::time, 2 * second_ms, hour_ms}, "How long the upstream may be silent."}},
     };
     return table;
 }

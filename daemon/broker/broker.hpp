@@ -2,6 +2,7 @@
 
 #include "config/config.hpp"
 #include "daemon/access/policy.hpp"
+#include "daemon/broker/gate.hpp"
 #include "daemon/broker/pool.hpp"
 #include "daemon/broker/publisher.hpp"
 #include "daemon/broker/routing/router.hpp"
@@ -51,6 +52,9 @@ public:
     const access::Policy& policy() const { return policy_; }
     Publisher& publisher() { return publisher_; }
     routing::Router& router() { return router_; }
+    /// Null unless there are relays.
+    Gate* gate() const { return gate_; }
+    void set_gate(Gate* gate) { gate_ = gate; }
     Pool<Buffer>& buffers() { return buffers_; }
     Pool<Workspace>& workspaces() { return workspaces_; }
     /// For a conversion whose result is used at once.
@@ -67,6 +71,7 @@ private:
     Pool<Workspace> workspaces_;
     Buffer scratch_;
     std::unordered_map<std::uint32_t, Session*> sessions_;
+    Gate* gate_ = nullptr;
     queue::Reasons reasons_;
     bool woken_ = false;
     bool told_to_stop_ = false;

@@ -13,6 +13,7 @@ enum class Wait : std::uint8_t {
     output,  ///< Its client must read first.
     room,    ///< The ring is full.
     history, ///< A resume is being looked for.
+    gate,    ///< A LISTEN waits for its relay.
     turn,    ///< It has used its time slice.
 };
 

@@ -205,6 +205,7 @@ bool Session::can_resume() const {
     switch (client_.wait) {
     case Wait::output: return !client_.outbox.full();
     case Wait::room: return !client_.broker.publisher().stalled();
+    case Wait::gate: return !client_.broker.gate()->waiting(client_.peer);
     case Wait::history: return client_.outbox.listener()->unscanned_replays == 0;
     default: return true;
     }
@@ -263,6 +264,9 @@ void Session::end() {
         return;
     }
     client_.outbox.stop_listening();
+    if (Gate* const gate = client_.broker.gate()) {
+        gate->forget(client_.peer);
+    }
     client_.wait = Wait::none;
     if (logged_in()) {
         client_.broker.withdraw(client_.id);
@@ -271,6 +275,10 @@ void Session::end() {
 
 void Session::cancel() {
     client_.cancelled = client_.in_query;
+    if (client_.wait == Wait::gate) {
+        client_.broker.gate()->interrupt(
+            client_.peer, {sqlstate::query_canceled, "canceling statement due to user request"});
+    }
 }
 
 void Session::check_access() {

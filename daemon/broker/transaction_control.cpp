@@ -16,7 +16,8 @@ void end(Client& client, bool committed, bool chain) {
     client.state = chain ? State::block : State::none;
 }
 
-void change_subscriptions(Client& client, routing::Listener& listener) {
+/// Returns false, with nothing changed, while the gate holds it back.
+bool change_subscriptions(Client& client, routing::Listener& listener) {
     routing::Router& router = client.broker.router();
     const NetChange net = net_change(client.transaction().listen_changes, router, listener);
     for (const routing::Subscribe& added : net.added) {
@@ -28,16 +29,35 @@ void change_subscriptions(Client& client, routing::Listener& listener) {
                     fmt::format("a session may listen to {} channels", most),
                     "Listen to a prefix, or raise max_channels_per_session."};
     }
+    if (Gate* const gate = client.broker.gate(); gate != nullptr && !gate->admit(client.peer, net.added)) {
+        return false;
+    }
     if (!net.dropped.empty() || net.resumes) {
         client.outbox.finish_commit();
     }
     router.change(listener, net.dropped, net.added);
+    return true;
 }
 
 void stop_listening_if_unused(Client& client) {
     const routing::Listener* const listener = client.outbox.listener();
     if (listener != nullptr && listener->subscriptions.empty() && !listener->failure) {
         client.outbox.stop_listening();
+    }
+}
+
+bool commit_listen_changes(Client& client) {
+    try {
+        const bool changed = change_subscriptions(client, client.outbox.start_listening(client.recipient));
+        stop_listening_if_unused(client);
+        return changed;
+    } catch (const Error&) {
+        if (Gate* const gate = client.broker.gate()) {
+            gate->forget(client.peer);
+        }
+        stop_listening_if_unused(client);
+        end(client, false, false);
+        throw;
     }
 }
 
@@ -51,15 +71,8 @@ bool finish(Client& client, bool chain) {
         (!frames.empty() && !publisher.make_room(transaction.notifications.queue_bytes()))) {
         return client.pause(Wait::room);
     }
-    if (changes_subscriptions) {
-        try {
-            change_subscriptions(client, client.outbox.start_listening(client.recipient));
-        } catch (const Error&) {
-            stop_listening_if_unused(client);
-            end(client, false, false);
-            throw;
-        }
-        stop_listening_if_unused(client);
+    if (changes_subscriptions && !commit_listen_changes(client)) {
+        return client.pause(Wait::gate);
     }
     if (!frames.empty()) {
         client.outbox.hold_for(publisher.add(client.database, frames));

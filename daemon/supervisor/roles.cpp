@@ -1,6 +1,8 @@
 #include "daemon/supervisor/roles.hpp"
 
 #include "daemon/metrics/run.hpp"
+#include "daemon/relay/coverage.hpp"
+#include "daemon/relay/run.hpp"
 #include "daemon/worker/run.hpp"
 
 namespace notifyd::supervisor {
@@ -23,6 +25,10 @@ std::vector<Role> list_roles(const config::Config& config, const std::vector<Lis
     for (unsigned index = 0; index < config.workers; ++index) {
         roles.push_back(
             {"worker", "worker " + std::to_string(index), worker::run, true, sockets_for(clients, index)});
+    }
+    for (const config::Relay& settings : config.relays) {
+        roles.push_back({"relay", relay::process_name(settings),
+                         [settings](child::Context& context) { return relay::run(context, settings); }});
     }
     if (!metrics.empty()) {
         roles.push_back({"metrics", "metrics", metrics::run, false, sockets_for(metrics, 0)});

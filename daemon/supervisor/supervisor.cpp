@@ -5,6 +5,7 @@
 #include "config/units.hpp"
 #include "daemon/access/policy.hpp"
 #include "daemon/child/log.hpp"
+#include "daemon/relay/check.hpp"
 #include "libcore/base/error.hpp"
 #include "libcore/base/text.hpp"
 
@@ -53,6 +54,7 @@ config::Config load_settings(const config::Sources& sources) {
     config::Config config = config::load(sources);
     try {
         access::check(config);
+        relay::check(config);
     } catch (const Error& error) {
         throw config::Invalid{fmt::format("{}: {}{}{}", printable(sources.file), error.message,
                                           error.hint.empty() ? "" : ". ", error.hint)};

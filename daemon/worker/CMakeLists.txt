@@ -1,1 +1,1 @@
-notifyd_library(worker broker child config asio nlohmann_json::nlohmann_json)
+notifyd_library(worker broker child relay config asio nlohmann_json::nlohmann_json)

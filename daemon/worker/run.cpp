@@ -3,6 +3,7 @@
 #include "config/json.hpp"
 #include "daemon/child/link.hpp"
 #include "daemon/child/log.hpp"
+#include "daemon/relay/gate.hpp"
 #include "daemon/worker/acceptor.hpp"
 #include "daemon/worker/idler.hpp"
 #include "daemon/worker/reports.hpp"
@@ -34,6 +35,7 @@ private:
 
     // Handlers own connections, whose sessions need the broker, so it outlives the io_context.
     broker::Broker broker_;
+    std::optional<relay::Gate> gate_;
     asio::io_context io_{ASIO_CONCURRENCY_HINT_UNSAFE};
     Connections connections_{broker_};
     std::list<Acceptor> acceptors_;
@@ -55,6 +57,9 @@ Worker::Worker(child::Context& context)
       doorbell_{io_, dup(broker_.member().doorbell().fd())},
       link_{io_, std::move(context.link), [this](const json& message) { on_message(message); },
             [this] { stop(); }} {
+    if (!context.config.relays.empty()) {
+        gate_.emplace(broker_, [this](const json& message) { link_.send(message); });
+    }
     for (os::Fd& socket : context.listeners) {
         acceptors_.emplace_back(io_, std::move(socket), connections_);
     }
@@ -82,6 +87,9 @@ void Worker::run() {
 void Worker::turn(bool woken) {
     broker_.begin_turn(woken);
     connections_.serve();
+    if (gate_) {
+        gate_->check_eras();
+    }
     broker_.publish();
     connections_.flush();
     broker_.end_turn();
@@ -105,12 +113,16 @@ void Worker::keep_time() {
     const config::Config& config = broker_.config();
     const std::int64_t now_ms = os::coarse_ms();
     connections_.expire();
+    if (gate_) {
+        gate_->end_turn(now_ms);
+    }
     if (now_ms >= next_sweep_ms_) {
         connections_.close_vanished();
         next_sweep_ms_ = now_ms + config.keepalive_timeout.count() / 6;
     }
-    const std::int64_t due_ms = std::min({now_ms + config.worker_timeout.count() / 4,
-                                          connections_.next_deadline_ms(), next_sweep_ms_, stop_ms_});
+    const std::int64_t due_ms =
+        std::min({now_ms + config.worker_timeout.count() / 4, connections_.next_deadline_ms(), next_sweep_ms_,
+                  stop_ms_, gate_ ? gate_->next_deadline_ms() : INT64_MAX});
     if (due_ms >= timer_ms_) {
         return;
     }
@@ -135,6 +147,8 @@ void Worker::on_message(const json& message) {
         connections_.load_tls();
         child::apply_log_level(broker_.config());
         next_sweep_ms_ = 0;
+    } else if (gate_) {
+        gate_->on_message(message);
     }
 }
 

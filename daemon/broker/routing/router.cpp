@@ -49,15 +49,20 @@ void Router::file(const queue::Run& run) {
 
 void Router::report_gap(const queue::Run& gap) {
     const bool gap_is_prefix = gap.header.kind == queue::RunKind::prefix_gap;
+    fail_at(gap.position, gap.body, [&](const Topic& topic) {
+        return topic.key == gap.key || (gap_is_prefix && topic.key.starts_with(gap.key)) ||
+               (topic.prefix && gap.key.starts_with(topic.key));
+    });
+}
+
+void Router::fail_at(Position gap, std::string_view reason, const TopicFilter& affected) {
     for (const Topic& topic : topics_.all()) {
-        const bool overlaps = topic.key == gap.key || (gap_is_prefix && topic.key.starts_with(gap.key)) ||
-                              (topic.prefix && gap.key.starts_with(topic.key));
-        for (const Feed* const feed : overlaps ? topic.feeds : std::span<Feed* const>{}) {
+        for (const Feed* const feed : affected(topic) ? topic.feeds : std::span<Feed* const>{}) {
             if (Listener& listener = *feed->listener; !listener.failure) {
-                listener.gap = gap.position;
+                listener.gap = gap;
                 listener.failure = std::make_unique<Error>(
                     sqlstate::history_lost,
-                    fmt::format("terminating connection because notifications were lost: {}", gap.body),
+                    fmt::format("terminating connection because notifications were lost: {}", reason),
                     "Reconnect, listen, and resynchronise.");
                 listeners_.wake(listener);
                 found_ = true;

@@ -36,6 +36,15 @@ public:
     void close(Listener& listener);
     Subscription* find(Listener& listener, std::string_view key, bool prefix) const;
 
+    using TopicFilter = std::function<bool(const Topic&)>;
+    /// Does to these topics' listeners what a gap at the head would.
+    void fail_listeners(std::string_view reason, const TopicFilter& affected) {
+        fail_at(route(), reason, affected);
+    }
+    void on_topic_removed(std::function<void(const Topic&)> observer) {
+        topics_.on_removed(std::move(observer));
+    }
+
     Listeners& listeners() { return listeners_; }
     const Topics& topics() const { return topics_; }
     Delivery& delivery() { return delivery_; }
@@ -44,6 +53,7 @@ public:
 private:
     void file(const queue::Run& run);
     void report_gap(const queue::Run& gap);
+    void fail_at(Position gap, std::string_view reason, const TopicFilter& affected);
     void drop(Listener& listener, std::span<Subscription* const> dropped);
     void catch_up();
     Position oldest_pin() const;

@@ -59,6 +59,9 @@ void Topics::trim(Topic& topic) {
 void Topics::remove(Topic& topic) {
     if (is_live(topic)) {
         interest_.remove(topic.key, topic.prefix);
+        if (on_removed_) {
+            on_removed_(topic);
+        }
     }
     if (topic.index != nullptr) {
         topic.index->erase(topic);

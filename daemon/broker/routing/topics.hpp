@@ -3,6 +3,8 @@
 #include "daemon/broker/routing/topic_index.hpp"
 #include "libcore/queue/interest.hpp"
 
+#include <functional>
+
 namespace notifyd::routing {
 
 /// Owns a worker's topics and their storage, and keeps its interest map in step with them.
@@ -37,6 +39,8 @@ public:
         }
     }
     void tidy();
+    /// Called from tidy() for each live topic whose last listener has left.
+    void on_removed(std::function<void(const Topic&)> observer) { on_removed_ = std::move(observer); }
     /// Makes the next tidy() trim every log as far as it can.
     void mark_all_untidy();
 
@@ -60,6 +64,7 @@ private:
     std::list<Topic> all_;
     TopicIndex live_;
     std::vector<Topic*> untidy_;
+    std::function<void(const Topic&)> on_removed_;
     std::uint64_t log_bytes_ = 0;
     std::uint64_t unwritten_bytes_ = 0;
     Position ring_floor_ = Position::never();

@@ -1,0 +1,1 @@
+notifyd_library(replication pg)
