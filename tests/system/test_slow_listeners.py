@@ -11,8 +11,8 @@ from functools import partial
 import pytest
 
 from crash.load import Load
-from crash.probes import (KIB, MIB, Stream, allow_many_descriptors, connect_tls, disk_bytes, heap_bytes,
-                          listener, tls_settings, unsent_bytes)
+from crash.probes import (KIB, MIB, Stream, allow_many_descriptors, connect_tls, cpu_seconds, disk_bytes,
+                          heap_bytes, listener, tls_settings, unsent_bytes)
 from support import LONG, ServerError, wait_until
 
 SMALL_QUEUE = ("--queue-bytes", "4MiB")
@@ -180,6 +180,28 @@ def test_closing_a_crowd_at_the_limit_costs_little_and_tells_each_why(start_noti
     assert stat(daemon, "listeners_evicted") == len(crowd)
     assert heap_bytes(*daemon.worker_pids()) < 32 * MIB + len(crowd) * 32 * KIB
     assert {closing_error(stream, each).sqlstate for each in crowd[::10]} == {"53400"}
+
+
+@pytest.mark.parametrize("limit", ["max_backlog_bytes", "disk"])
+def test_closing_a_crowd_does_not_go_over_the_backlog_once_for_each(start_notifyd, limit):
+    def cpu_seconds_to_close(count):
+        daemon = start_notifyd("--max-backlog-bytes", "1GiB" if limit == "disk" else "1MiB", workers=1)
+        [pid], publisher = daemon.worker_pids(), daemon.connect()
+        if limit == "disk":
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (MIB, MIB))
+        crowd = [listener(daemon, "a") for _ in range(count)]
+        for each in crowd:
+            each.query("BEGIN")
+        before = cpu_seconds(pid)
+        while stat(daemon, "listeners_evicted") < count:  # Two channels in turn make the most runs.
+            publisher.query("SELECT count(pg_notify('a', n::text)), count(pg_notify('b', n::text))"
+                            " FROM generate_series(1, 20000) n")
+        return cpu_seconds(pid) - before
+
+    allow_many_descriptors()
+    one, many = cpu_seconds_to_close(1), cpu_seconds_to_close(3000)
+    print(f"{many / one:.1f} times the CPU")
+    assert many < 4 * one
 
 
 def test_a_failed_spill_closes_only_those_that_needed_it(start_notifyd):

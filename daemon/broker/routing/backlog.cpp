@@ -15,7 +15,7 @@ void Backlog::spill(Position limit) {
     topics_.mark_all_untidy();
     topics_.tidy();
     shed(limit);
-    while (true) {
+    for (std::size_t closed = 0;;) {
         const std::uint64_t used_before = topics_.file().used_bytes();
         try {
             topics_.spill(limit);
@@ -24,7 +24,8 @@ void Backlog::spill(Position limit) {
         } catch (const std::system_error& failure) {
             const bool full = failure.code().value() == ENOSPC || failure.code().value() == EDQUOT ||
                               failure.code().value() == EFBIG;
-            evict(debts().back(), full ? sqlstate::disk_full : sqlstate::io_error,
+            std::vector<Debt> own = debts();
+            evict(own, closed, full ? sqlstate::disk_full : sqlstate::io_error,
                   fmt::format("{} in state_directory (backlogs may take up to max_backlog_bytes there)",
                               failure.what()));
         }
@@ -33,7 +34,8 @@ void Backlog::spill(Position limit) {
 
 void Backlog::shed(Position spill_limit) {
     const queue::Queue& queue = member_.queue();
-    for (std::vector<Debt> own = debts();; own.pop_back()) {
+    std::vector<Debt> own = debts();
+    for (std::size_t closed = 0;;) {
         member_.set(Gauge::most_owed_bytes, own.empty() ? 0 : own.back().bytes);
         member_.set(Gauge::spilled_bytes, topics_.spilled_bytes());
         if (!over_limit(spill_limit)) {
@@ -46,7 +48,7 @@ void Backlog::shed(Position spill_limit) {
         if (own.empty()) {
             return;
         }
-        evict(own.back(), sqlstate::configuration_limit_exceeded,
+        evict(own, closed, sqlstate::configuration_limit_exceeded,
               fmt::format("the backlog has reached {} bytes, which is {}", limit_bytes(),
                           limit_bytes() == max_bytes_
                               ? "max_backlog_bytes"
@@ -68,12 +70,20 @@ std::vector<Backlog::Debt> Backlog::debts() const {
     return all;
 }
 
-void Backlog::evict(const Debt& debt, SqlState state, std::string_view cause) {
+/// Learning what an eviction has freed visits every listener and record. So once many have been closed,
+/// a sixteenth as many go together, if they are owed nearly as much: a crowd then costs O(n log n).
+void Backlog::evict(std::vector<Debt>& debts, std::size_t& closed, SqlState state, std::string_view cause) {
     Error reason{state, fmt::format("terminating connection because it is too far behind: {}", cause),
                  "Read notifications promptly, and do not stay idle in a transaction while listening."};
-    reason.detail = fmt::format("It was owed {} bytes, the most of any listener.", debt.bytes);
-    debt.listener->recipient.evict(reason);
+    const std::uint64_t nearly_most_bytes = debts.back().bytes - debts.back().bytes / 16;
+    const std::size_t last = closed + closed / 16;
+    for (; closed <= last && !debts.empty() && debts.back().bytes >= nearly_most_bytes; ++closed) {
+        reason.detail = fmt::format("It was owed {} bytes, the most of any listener.", debts.back().bytes);
+        debts.back().listener->recipient.evict(reason);
+        debts.pop_back();
+    }
     topics_.tidy();
+    member_.beat();
 }
 
 } // namespace notifyd::routing

@@ -29,7 +29,8 @@ private:
 
     /// Largest last.
     std::vector<Debt> debts() const;
-    void evict(const Debt& debt, SqlState state, std::string_view cause);
+    /// Closes and removes at least the last of `debts`, and adds to the count of those `closed`.
+    void evict(std::vector<Debt>& debts, std::size_t& closed, SqlState state, std::string_view cause);
     bool over_limit(Position spill_limit) const;
 
     queue::Member member_;
