@@ -71,7 +71,7 @@ struct Config {
     std::uint64_t max_connections = 100'000;
     std::uint64_t max_payload_bytes = 1 << 20;
     std::uint64_t max_channel_bytes = 63;
-    std::uint64_t max_channels_per_session = 1'000'000;
+    std::uint64_t max_channels_per_session = 120'000;
     Duration startup_timeout{60'000};
     Duration keepalive_timeout{60'000};
     Duration worker_timeout{10'000};

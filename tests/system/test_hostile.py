@@ -104,7 +104,7 @@ def test_running_out_of_memory_closes_only_the_client_that_asked_for_it(daemon):
         cap = int(sizes.read().split()[0]) * resource.getpagesize() + 48 * MIB
     resource.prlimit(daemon.worker_pid, resource.RLIMIT_AS, (cap, cap))
     for sql in ("SELECT repeat('x', 30000000), repeat('y', 30000000)", "SELECT 1, 2, 3;" * 900_000,
-                "SELECT count(notifyd_listen('c' || n)) FROM generate_series(1, 190000) n"):
+                "SELECT count(notifyd_listen('c' || n)) FROM generate_series(1, 120000) n"):
         client = daemon.connect()
         client.send(wire.query(sql))
         assert client.read_until("EZ").error.sqlstate == "53200"

@@ -7,7 +7,7 @@ import pytest
 from crash.probes import KIB, MIB, cpu_seconds, heap_bytes
 from support import LONG, wire
 
-CHANNELS = 200_000
+CHANNELS = 120_000
 
 
 @pytest.fixture(scope="module")
