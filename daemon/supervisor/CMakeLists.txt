@@ -1,2 +1,2 @@
-notifyd_library(supervisor child queue access worker metrics PkgConfig::systemd)
+notifyd_library(supervisor child queue access worker metrics cluster PkgConfig::systemd)
 notifyd_program(notifyd supervisor)

@@ -1,5 +1,6 @@
 #include "daemon/supervisor/roles.hpp"
 
+#include "daemon/cluster/run.hpp"
 #include "daemon/metrics/run.hpp"
 #include "daemon/relay/coverage.hpp"
 #include "daemon/relay/run.hpp"
@@ -17,6 +18,16 @@ std::vector<int> sockets_for(const std::vector<Listener>& listeners, unsigned wo
     return sockets;
 }
 
+Role cluster_role(const config::Config& config) {
+    const cluster::Role helper{config};
+    return {.kind = "cluster",
+            .name = "cluster",
+            .run = std::bind_front(&cluster::Role::run, helper),
+            .files = {helper.file()},
+            .time_to_stop = cluster::Role::longest_flush + std::chrono::seconds{5},
+            .prepare = std::bind_front(&cluster::Role::prepare, helper)};
+}
+
 } // namespace
 
 std::vector<Role> list_roles(const config::Config& config, const std::vector<Listener>& clients,
@@ -29,6 +40,9 @@ std::vector<Role> list_roles(const config::Config& config, const std::vector<Lis
     for (const config::Relay& settings : config.relays) {
         roles.push_back({"relay", relay::process_name(settings),
                          [settings](child::Context& context) { return relay::run(context, settings); }});
+    }
+    if (config.cluster) {
+        roles.push_back(cluster_role(config));
     }
     if (!metrics.empty()) {
         roles.push_back({"metrics", "metrics", metrics::run, false, sockets_for(metrics, 0)});

@@ -5,6 +5,7 @@
 #include "config/units.hpp"
 #include "daemon/access/policy.hpp"
 #include "daemon/child/log.hpp"
+#include "daemon/cluster/settings.hpp"
 #include "daemon/relay/check.hpp"
 #include "libcore/base/error.hpp"
 #include "libcore/base/text.hpp"
@@ -58,6 +59,9 @@ config::Config load_settings(const config::Sources& sources) {
     } catch (const Error& error) {
         throw config::Invalid{fmt::format("{}: {}{}{}", printable(sources.file), error.message,
                                           error.hint.empty() ? "" : ". ", error.hint)};
+    }
+    if (config.cluster) {
+        cluster::check(*config.cluster);
     }
     return config;
 }

@@ -1,0 +1,1 @@
+notifyd_library(cluster_format pg base)
