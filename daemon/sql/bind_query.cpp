@@ -156,7 +156,7 @@ void Binder::bind_catalog(const Query& query) {
     program_.source_width = columns.size();
     program_.source = constant(type::unknown, answer->rows, nullptr);
     if (answer->parameter != nullptr) {
-        Node* const given = parameter(1, query.text.data());
+        Node* const given = parameter(1, query.text.begin());
         if (!can_convert(*given->type, *answer->parameter, Coercion::implicit)) {
             unsupported(query.columns.front().text).raise();
         }

@@ -28,7 +28,7 @@ char* put_utf8(char* out, char32_t code) {
 std::optional<char32_t> read_hex(std::string_view text, std::size_t count) {
     std::uint32_t code = 0;
     if (text.size() < count ||
-        std::from_chars(text.data(), text.data() + count, code, 16).ptr != text.data() + count) {
+        std::from_chars(text.begin(), text.begin() + count, code, 16).ptr != text.begin() + count) {
         return std::nullopt;
     }
     return code;

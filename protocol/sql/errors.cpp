@@ -25,7 +25,7 @@ Problem& Problem::detail(std::string_view text) {
 }
 
 Problem& Problem::at(std::string_view source, const char* where) {
-    error_.position = 1 + count_characters({source.data(), where});
+    error_.position = 1 + count_characters({source.begin(), where});
     return *this;
 }
 

@@ -113,7 +113,7 @@ Statement Parser::do_block() {
         const bool in_place =
             std::less_equal{}(source.data(), code.data()) && std::less{}(code.data(), source.end());
         error.position = in_place && error.position > 0
-                             ? error.position + count_characters({source.data(), code.data()})
+                             ? error.position + count_characters({source.begin(), code.begin()})
                              : 0;
         throw;
     }
