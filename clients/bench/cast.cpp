@@ -22,19 +22,31 @@ std::vector<std::string> channels_of(const Workload& workload, std::size_t group
 class Connector {
 public:
     Connector(Run& run, const Session& session)
-        : driver_{run.driver}, workload_{run.workload}, timeout_s_{session.timeout_s}, progress_{session} {}
+        : driver_{run.driver}, workload_{run.workload}, timeout_s_{session.timeout_s}, progress_{session} {
+        if (!session.publish_url.empty()) {
+            if (!session.url.starts_with("postgres")) {
+                throw std::runtime_error{"--publish-to needs a postgresql:// URL for the listeners too"};
+            }
+            upstream_ = make_postgres_driver(session.publish_url);
+        }
+    }
 
-    std::unique_ptr<Link> anywhere(const Request& first) {
+    std::unique_ptr<Link> anywhere(const Request& first) { return connect(driver_, first); }
+
+    std::unique_ptr<Link> connect(Driver& driver, const Request& first) {
         if (progress_.due(now())) {
             progress_.show(fmt::format("{} connections made", connections_));
         }
         ++connections_;
-        std::unique_ptr<Link> link = driver_.connect();
-        exchange(driver_, *link, first, timeout_s_);
+        std::unique_ptr<Link> link = driver.connect();
+        exchange(driver, *link, first, timeout_s_);
         return link;
     }
 
-    std::unique_ptr<Link> publisher() { return placed(0, driver_.prepare(workload_.mode)); }
+    std::unique_ptr<Link> publisher() {
+        const Request first = driver_.prepare(workload_.mode);
+        return upstream_ ? connect(*upstream_, first) : placed(0, first);
+    }
 
     std::unique_ptr<Link> unsubscribed_listener() {
         return placed(workload_.placement == Placement::different ? 1 : 0,
@@ -71,6 +83,7 @@ private:
     }
 
     Driver& driver_;
+    std::unique_ptr<Driver> upstream_; ///< Where publishers connect, if elsewhere.
     const Workload& workload_;
     double timeout_s_;
     Progress progress_;

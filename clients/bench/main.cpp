@@ -158,7 +158,14 @@ int run(int argc, char** argv) {
     app.require_subcommand(1);
     CLI::App& latency = add_command(app, "latency", "Time from publishing to receipt", session);
     add_latency_options(latency, timed);
-    add_throughput_options(add_command(app, "throughput", "Deliveries a second", session), flood);
+    CLI::App& throughput = add_command(app, "throughput", "Deliveries a second", session);
+    add_throughput_options(throughput, flood);
+    for (CLI::App* const command : {&latency, &throughput}) {
+        command
+            ->add_option("--publish-to", session.publish_url,
+                         "notifyd: publish to this PostgreSQL URL, whose relay it is")
+            ->excludes("--placement");
+    }
     CLI::App& connect =
         add_command(app, "connect", "Time for clients to connect and listen, one by one", session);
     connect.add_option("--clients", plan.clients, "How many; a list with commas")

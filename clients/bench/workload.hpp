@@ -26,6 +26,7 @@ enum class Pacing {
 /// What every command is told.
 struct Session {
     std::string url = "postgresql://127.0.0.1:7432";
+    std::string publish_url; ///< Empty unless publishers use another server than listeners.
     double timeout_s = 30;
     bool json = false;
     bool progress = false;
