@@ -52,6 +52,13 @@ def postgres():
         yield start()
 
 
+@pytest.fixture(scope="session")
+def logical_postgres():
+    """For the relay. Tests may restart it, and make databases in it."""
+    with servers(Postgres) as start:
+        yield start(wal_level="logical")
+
+
 @pytest.fixture(scope="module")
 def strict_notifyd(start_module_notifyd):
     """With PostgreSQL's payload limit, so that the two can be compared."""
