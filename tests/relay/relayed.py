@@ -1,4 +1,4 @@
-"""A notifyd that relays one new database of a real PostgreSQL."""
+"""A notifyd that relays one emptied database of a real PostgreSQL."""
 
 import itertools
 import json
@@ -31,15 +31,20 @@ class Relayed:
     """Clients of `daemon` use the database app. Keywords are the relay's settings."""
 
     def __init__(self, start_notifyd, postgres, mode, *flags, encoding="UTF8", prepared=True, user="app",
-                 **settings):
-        self.postgres, self.mode, self.database = postgres, mode, f"relayed{next(_numbers)}"
+                 url_options="", **settings):
+        self.postgres, self.name = postgres, f"relay{next(_numbers)}"
+        self.database = f"relayed_{encoding.lower()}"  # Tests share them, since each is hundreds of files.
         with postgres.connect() as admin:
-            admin.query(f"CREATE DATABASE {self.database} TEMPLATE template0 ENCODING '{encoding}'")
+            if not admin.query("SELECT 1 FROM pg_database WHERE datname = $1", self.database).rows:
+                admin.query(f"CREATE DATABASE {self.database} TEMPLATE template0 ENCODING '{encoding}'")
+            admin.query(f"ALTER DATABASE {self.database} ALLOW_CONNECTIONS true")
         self.upstream = self.connect_upstream()
+        self.upstream.query("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         if prepared:
             self.upstream.query((ROOT / "daemon/relay/relay.sql").read_text())
         self.function = "notifyd_notify" if mode == "wal" else "pg_notify"
         url = f"postgresql://{user}:hush-hush@{postgres.host}:{postgres.port}/{self.database}"
+        url += f"?application_name={self.name}{url_options}"
         self.daemon = start_notifyd(*flags, config=relay_config(url, mode=mode, **settings))
 
     def connect_upstream(self):
@@ -66,6 +71,5 @@ class Relayed:
         return self
 
     def backend_pid(self):
-        return int(self.upstream.value(
-            "SELECT pid FROM pg_stat_activity WHERE application_name = 'notifyd relay'"
-            " AND datname = current_database() ORDER BY backend_start DESC LIMIT 1"))
+        return int(self.upstream.value("SELECT pid FROM pg_stat_activity WHERE application_name = $1"
+                                       " ORDER BY backend_start DESC LIMIT 1", self.name))

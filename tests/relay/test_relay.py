@@ -19,7 +19,8 @@ def test_a_trigger_reaches_every_worker_and_a_rollback_none(relay, mode):
             AS 'BEGIN PERFORM {relayed.function}(''orders'', NEW.id::text); RETURN NULL; END';
         CREATE TRIGGER announce AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION announce()""")
     slow = relayed.connect_upstream()
-    slow.query("BEGIN; INSERT INTO orders VALUES (1); SAVEPOINT s; INSERT INTO orders VALUES (2); ROLLBACK TO s")
+    slow.query("BEGIN; INSERT INTO orders VALUES (1)")
+    slow.query("SAVEPOINT s; INSERT INTO orders VALUES (2); ROLLBACK TO s")
     relayed.upstream.query("BEGIN; INSERT INTO orders VALUES (3); ROLLBACK")
     relayed.upstream.query("INSERT INTO orders VALUES (4), (5)")
     slow.query("COMMIT")
@@ -52,10 +53,7 @@ def test_an_acknowledged_listen_is_in_effect_upstream(relay):
 
 
 def test_upstream_listens_on_exactly_the_channels_in_use(relay):
-    relayed = relay("listen")
-    relayed.upstream.query(f"ALTER DATABASE {relayed.database} SET log_statement = 'all'")
-    relayed.wait_relaying().upstream.query(f"SELECT pg_terminate_backend({relayed.backend_pid()})")
-    relayed.wait_for(lambda detail: detail["outages_total"], "a connection that is logged")
+    relayed = relay("listen", url_options="&options=-clog_statement%3Dall")
 
     def commands(verb, channel):
         return relayed.postgres.log().count(f';{verb} "{channel}";')
@@ -114,12 +112,12 @@ def test_listed_channels_are_held_so_that_resume_covers_them(relay, mode):
 
 def test_a_resume_needs_the_channel_to_have_been_relayed_throughout(relay):
     relayed = relay("listen")
-    keeper, client = relayed.listener("kept", "left"), relayed.daemon.connect()
+    keeper, client = relayed.listener("kept", "gone"), relayed.daemon.connect()
     position = client.value("SELECT notifyd_position()")
-    keeper.query("UNLISTEN left")
+    keeper.query("UNLISTEN gone")
     relayed.wait_for(lambda detail: detail["channels"] == 1, "the UNLISTEN")
-    relayed.notify("left", "unheard")  # The queue is idle, so its head is still at the position.
-    assert refusal(client, "SELECT notifyd_listen('left', $1)", position).sqlstate == "NF001"
+    relayed.notify("gone", "unheard")  # The queue is idle, so its head is still at the position.
+    assert refusal(client, "SELECT notifyd_listen('gone', $1)", position).sqlstate == "NF001"
     relayed.notify("kept", "missed")
     assert heard(keeper) == [("kept", "missed")]
     client.query("SELECT notifyd_listen('kept', $1)", position)
@@ -169,7 +167,7 @@ def test_wal_mode_carries_long_payloads_and_only_our_committed_messages(relay):
     listener = relayed.daemon.connect()
     listener.query("SELECT notifyd_listen_prefix('')")
     relayed.upstream.query("SELECT pg_logical_emit_message(false, 'notifyd:a', 'not transactional'),"
-                           " pg_logical_emit_message(true, 'other:a', 'not ours'), pg_notify('a', 'nor this')")
+                           " pg_logical_emit_message(true, 'other:a', 'not ours'), pg_notify('a', 'nor')")
     relayed.notify("a", "x" * 500_000)
     relayed.upstream.query("SELECT notifyd_notify('b'), notifyd_notify('b', NULL)")
     assert heard(listener, 3) == [("a", "x" * 500_000), ("b", ""), ("b", "")]
@@ -178,7 +176,9 @@ def test_wal_mode_carries_long_payloads_and_only_our_committed_messages(relay):
 
 def test_the_slot_is_temporary_and_moves_on(relay):
     relayed = relay("wal", timeout="2s").wait_relaying()
-    slot = "FROM pg_replication_slots WHERE database = current_database()"
+    name = relayed.upstream.value(
+        f"SELECT slot_name FROM pg_replication_slots WHERE active_pid = {relayed.backend_pid()}")
+    slot = f"FROM pg_replication_slots WHERE slot_name = '{name}'"
     assert relayed.upstream.value(f"SELECT temporary {slot}") == "t"
     relayed.upstream.query("CREATE TABLE unrelated AS SELECT generate_series(1, 1000)")
     written = relayed.upstream.value("SELECT pg_current_wal_lsn()")
