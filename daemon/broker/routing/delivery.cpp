@@ -86,6 +86,7 @@ bool Delivery::gather_top(Listener& listener, Position limit, Position& sent_to,
     gathered_bytes_ += bytes;
 
     feed.cursor = following;
+    feed.passed_bytes = 0;
     if (last) {
         std::pop_heap(listener.waiting.begin(), listener.waiting.end());
         listener.waiting.pop_back();
@@ -177,14 +178,14 @@ void Delivery::rewind(Listener& listener, std::size_t first_piece, std::size_t t
     for (std::size_t index = pieces_.size(); index-- > first_piece;) {
         const Piece& piece = pieces_[index];
         piece.feed->cursor = piece.cursor;
-        piece.feed->next = piece.position;
+        piece.feed->stop_within(piece.record, piece.position);
         if (piece.last) {
             listener.waiting.push_back({piece.position, piece.feed});
         }
     }
     if (taken_bytes != 0) {
         const Piece& cut = pieces_[first_piece];
-        cut.feed->next = cut.position.after(taken_bytes);
+        cut.feed->stop_within(cut.record, cut.position.after(taken_bytes));
         note_begun(listener, cut, taken_bytes);
     }
     for (Listener::Waiting& each : listener.waiting) {

@@ -22,7 +22,8 @@ void Listeners::destroy(Listener& listener) {
 
 void Listeners::repin(Listener& listener) {
     if (!listener.waiting.empty()) {
-        table_.pin(listener.slot, listener.next());
+        // All of a record is held, since its first frame is where a replay reads the channel.
+        table_.pin(listener.slot, listener.next().before(listener.waiting.front().feed->passed_bytes));
         return;
     }
     table_.follow(listener.slot);

@@ -59,8 +59,9 @@ void Replayer::hand_over(Topic& topic) {
         }
         if (cursor.records < records.size()) {
             topic.make_waiting(*feed);
-            listeners_.start_waiting(*feed, cursor,
-                                     std::max(records[cursor.records].position, subscription.start));
+            const Record& first = records[cursor.records];
+            feed->stop_within(first, std::max(first.position, subscription.start));
+            listeners_.start_waiting(*feed, cursor, feed->next);
             listeners_.repin(listener);
             listeners_.mark_stalled(listener);
         } else {

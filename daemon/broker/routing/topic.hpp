@@ -18,8 +18,14 @@ struct Feed {
     Listener* listener = nullptr;
     Subscription* replays = nullptr; ///< Set if the topic holds history, for this subscription.
     Cursor cursor;
-    Position next;           ///< What it sends next is not before this.
-    std::uint32_t index = 0; ///< In the topic's feeds.
+    Position next;                  ///< What it sends next is not before this.
+    std::uint32_t index = 0;        ///< In the topic's feeds.
+    std::uint32_t passed_bytes = 0; ///< From the start of the cursor's record to `next`.
+
+    void stop_within(const Record& record, Position where) {
+        next = where;
+        passed_bytes = static_cast<std::uint32_t>(where.since(record.position));
+    }
 };
 
 /// A channel or a prefix that has listeners on this worker.

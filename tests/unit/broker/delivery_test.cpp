@@ -178,6 +178,29 @@ TEST_CASE_METHOD(FakeDaemon, "of all the positions in the ring, only frame bound
     CHECK(accepted == 4); // Before the run, after each frame, and the head.
 }
 
+TEST_CASE_METHOD(FakeDaemon, "a listener in the middle of a run holds all of the run") {
+    FakeClient& first = connect(0, "SET notifyd.positions = on; LISTEN ab");
+    FakeClient& publisher = connect(0, "SELECT pg_notify('ab', repeat('1', 20000)); NOTIFY ab, 'second'");
+    const std::string middle = first.notifications.at(0).substr(3, queue::Token::text_bytes);
+    for (int commit = 0; commit < 2; ++commit) { // A backlog, so that the resume is answered before it.
+        run(publisher, "SELECT pg_notify('ab', repeat('x', 35000))");
+    }
+    FakeClient& resumer = connect(1);
+    resumer.room = 0;
+    run(resumer,
+        fmt::format("SELECT notifyd_listen('ab', '{0}'), notifyd_listen_prefix('a', '{0}')", middle));
+
+    // Its worker is slow to catch up, so the ring is overwritten as far as the pins allow.
+    for (int commit = 0; commit < 100; ++commit) {
+        publisher.send("SELECT pg_notify('other', repeat('y', 3000))");
+        turn(*workers[0]);
+    }
+    resumer.room = SIZE_MAX;
+    settle();
+    CHECK(std::ranges::count(resumer.notifications, "ab:second") == 1);
+    CHECK(resumer.notifications.size() == 3);
+}
+
 TEST_CASE("any mix of slow sockets, transactions, prefixes and resumes gets the exact history") {
     const unsigned seed = GENERATE(range(0U, 40U));
     CAPTURE(seed);
@@ -200,19 +223,23 @@ TEST_CASE("any mix of slow sockets, transactions, prefixes and resumes gets the 
         std::string sql;
         for (std::size_t count = 1 + pick(5); count > 0; --count) {
             const std::string& channel = channels[pick(3) == 0 ? pick(4) : step % 4];
-            const std::string payload = std::to_string(history.size()) + std::string(pick(3) == 0 ? pick(9000) : 0, '.');
+            const std::string payload =
+                std::to_string(history.size()) + std::string(pick(3) == 0 ? pick(9000) : 0, '.');
             sql += fmt::format("NOTIFY {}, '{}';", channel, payload);
             history.push_back(fmt::format("{}:{}", channel, payload));
         }
         daemon.run(publisher, sql);
 
         if (step > 10 && pick(15) == 0) {
-            auto& [client, wishes] = listeners.emplace_back(&daemon.connect(static_cast<unsigned>(pick(2))), 0);
+            auto& [client, wishes] =
+                listeners.emplace_back(&daemon.connect(static_cast<unsigned>(pick(2))), 0);
             sql.clear();
             for (std::size_t count = 1 + pick(3); count > 0; --count) {
-                const Wish& wish = wishes.emplace_back(Wish{channels[pick(4)], pick(2) == 0, history.size() - pick(10)});
+                const Wish& wish =
+                    wishes.emplace_back(Wish{channels[pick(4)], pick(2) == 0, history.size() - pick(10)});
                 const std::string& last_seen = witness.notifications.at(wish.first - 1);
-                sql += fmt::format("SELECT notifyd_listen{}('{}', '{}');", wish.prefix ? "_prefix" : "", wish.name,
+                sql += fmt::format("SELECT notifyd_listen{}('{}', '{}');", wish.prefix ? "_prefix" : "",
+                                   wish.name,
                                    last_seen.substr(last_seen.find(':') + 1, queue::Token::text_bytes));
             }
             client->room = pick(300);
@@ -233,7 +260,8 @@ TEST_CASE("any mix of slow sockets, transactions, prefixes and resumes gets the 
         Strings expected;
         for (std::size_t index = 0; index < history.size(); ++index) {
             if (std::ranges::any_of(wishes, [&](const Wish& wish) {
-                    return index >= wish.first && history[index].starts_with(wish.name + (wish.prefix ? "" : ":"));
+                    return index >= wish.first &&
+                           history[index].starts_with(wish.name + (wish.prefix ? "" : ":"));
                 })) {
                 expected.push_back(history[index]);
             }
