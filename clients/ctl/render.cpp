@@ -59,6 +59,11 @@ std::string cell(std::string_view key, const json& value, Numbers numbers) {
         const std::string text = cell(name, part.is_object() ? part.value("name", part) : part, numbers);
         parts.push_back(value.is_object() ? fmt::format("{}={}", printable(name), text) : text);
     }
+    // A helper's detail is longer than a screen is wide, so what matters most goes first.
+    for (const std::string_view start : {"error=", "lag_seconds=", "state="}) {
+        std::ranges::stable_partition(
+            parts, [&](const std::string& part) { return value.is_object() && part.starts_with(start); });
+    }
     if (numbers == Numbers::rounded && value.is_array() && parts.size() > most_items_in_cell) {
         parts.resize(most_items_in_cell);
         parts.emplace_back("...");

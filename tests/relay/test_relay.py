@@ -200,7 +200,7 @@ def test_status_metrics_and_config_show_the_relay_and_no_password(relay):
     assert float(metrics['notifyd_helper_lag_seconds{helper="relay app"}']) > 0
     shown = subprocess.run([program("notifyctl"), "--control-socket", relayed.daemon.control_path, "status"],
                            capture_output=True, text=True, check=True).stdout
-    assert "relay app" in shown and "relaying" in shown
+    assert "relay app" in shown and " state=relaying, lag_seconds=" in shown
     assert "hush" not in shown + str(relayed.daemon.control("config")) + relayed.daemon.log()
 
 
