@@ -88,15 +88,15 @@ void Intake::end_commit() {
         return;
     }
     Batch& batch = feed_.batch_for(queue_bytes_);
-    for (std::string_view rest = frames_.view(); !rest.empty();) {
-        const std::size_t bytes = pg::frame_bytes(rest.data());
-        const pg::Notification entry = pg::decode_notification(rest.data());
-        if (rest.front() == gap_type) {
+    for (const char* frame = frames_.data(); frame != frames_.data() + frames_.size();) {
+        const std::size_t bytes = pg::frame_bytes(frame);
+        const pg::Notification entry = pg::decode_notification(frame);
+        if (frame[0] == gap_type) {
             batch.add_gap(RunKind::channel_gap, queue::make_key(database_, entry.channel), entry.payload);
         } else {
-            std::memcpy(batch.add(database_, entry.channel, bytes), rest.data(), bytes);
+            std::memcpy(batch.add(database_, entry.channel, bytes), frame, bytes);
         }
-        rest.remove_prefix(bytes);
+        frame += bytes;
     }
     batch.end_commit();
     frames_.clear();
