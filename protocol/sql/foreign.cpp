@@ -102,10 +102,9 @@ Statement Parser::do_block() {
     *std::ranges::copy(code, terminated).out = '\0';
     Parser inner{{terminated, code.size()}, limits_, arena_, notices_};
     std::vector<Statement> body;
+    bool supported = false;
     try {
-        if (language != "plpgsql" || !inner.block_body(body)) {
-            return foreign_statement_here("a DO block with anything but LISTEN, UNLISTEN and NOTIFY");
-        }
+        supported = language == "plpgsql" && inner.block_body(body);
     } catch (Error& error) {
         // It counts from the start of the block, which has a place in the query unless it had to be
         // unescaped.
@@ -116,6 +115,9 @@ Statement Parser::do_block() {
                              ? error.position + count_characters({source.begin(), code.begin()})
                              : 0;
         throw;
+    }
+    if (!supported) {
+        return foreign_statement_here("a DO block with anything but LISTEN, UNLISTEN and NOTIFY");
     }
     const Block block{.body = arena_.copy<Statement>(body)};
     return {.kind = StatementKind::do_block, .tag = "DO", .details = arena_.make(block)};
