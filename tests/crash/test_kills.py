@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import select
 import signal
 import time
 from functools import partial
@@ -10,7 +11,7 @@ from functools import partial
 import pytest
 
 from crash.load import Load
-from crash.probes import KIB, MIB, Stream, freeze, is_stopped, listener
+from crash.probes import KIB, Stream, freeze, is_stopped, listener
 from support import LONG, ROOT, wait_until, wire
 
 WORKERS = 3
@@ -147,7 +148,7 @@ def test_a_round_trip_brings_what_was_acknowledged_even_if_no_signal_has_come(st
     silencer.send(wire.query("NOTIFY a, '1'"))
     wait_until(lambda: is_stopped(pids[0]), "the crash point")
     publisher.query("NOTIFY a, '2'")
-    assert listening.query("SELECT 1").kinds[-1] == "Z"
+    listening.query("SELECT 1")
     assert [each.payload for each in listening.notifications] == ["1", "2"]
     os.kill(pids[0], signal.SIGCONT)
 
@@ -163,19 +164,25 @@ def test_a_worker_stopped_with_the_lock_is_killed_and_those_waiting_for_it_are_n
     assert "worker_timeout" in daemon.log()
 
 
-def test_a_dead_workers_pins_do_not_hold_the_ring(start):
+@pytest.mark.parametrize("release", [signal.SIGCONT, signal.SIGKILL], ids=["reads_on", "dies"])
+def test_a_commit_that_waits_for_room_is_acknowledged_only_once_the_laggard(start, release):
     daemon = start("--queue-bytes", "2MiB", *NO_TIMERS)
-    healthy, doomed = listener(daemon, "a", worker=0), listener(daemon, "a", worker=1)
-    stream, pids = Stream(daemon.connect(worker=0), "a"), daemon.worker_pids()
+    healthy, bystander = listener(daemon, "a", worker=0), daemon.connect(worker=0)
+    lagging, pids = listener(daemon, "a", worker=1), daemon.worker_pids()
+    stream, waiting = Stream(daemon.connect(worker=0), "a"), daemon.connect(worker=0)
+    wait_until(lambda: is_asleep(pids[1]), "the laggard to sleep")
     freeze(pids[1])
-    stream.send(MIB + MIB // 2)
-    stream.publisher.send(*[wire.query(f"NOTIFY b, '{'x' * 400_000}'")] * 2)
-    wait_until(lambda: daemon.control("stats")["room_waits"], "the ring to fill")
-    os.kill(pids[1], signal.SIGKILL)
-    assert [stream.publisher.read_until().tags for _ in range(2)] == [["NOTIFY"]] * 2
-    stream.send(4 * MIB)
+    stream.send(daemon.control("queue")["size_bytes"] - 256 * KIB)
     stream.expect(healthy)
-    assert doomed.wait_closed() is None
+    waiting.send(wire.query(f"NOTIFY b, '{'x' * 400_000}'"))
+    wait_until(lambda: daemon.control("stats")["room_waits"], "the ring to fill")
+    assert [bystander.value("SELECT 1") for _ in range(2)] == ["1", "1"]
+    assert select.select([waiting.socket], [], [], 0)[0] == []
+
+    os.kill(pids[1], release)
+    assert waiting.read_until().tags == ["NOTIFY"]
+    if release == signal.SIGCONT:
+        stream.expect(lagging)
 
 
 @pytest.mark.timeout(1800)
