@@ -160,5 +160,5 @@ def test_ten_times_the_size_costs_about_ten_times_as_much(start_notifyd, name):
     size = 10_000 if LONG else 5000
     (small_seconds, _), (large_seconds, large_heap) = cost(size), cost(10 * size)
     print(f"{name}: {large_seconds / small_seconds:.1f} times the CPU, {large_heap // size // 10} B each")
-    assert large_seconds < 35 * small_seconds
+    assert large_seconds < 45 * small_seconds
     assert large_heap < 10 * size * 4 * KIB

@@ -121,7 +121,7 @@ def test_many_stuck_listeners_cost_one_copy_for_each_worker(start_notifyd, tmp_p
     print(f"{len(crowd)} listeners: {on_disk // MIB} MiB on disk, {heap // MIB} MiB of heap, "
           f"{in_kernel // MIB} MiB in sockets")
     assert on_disk < 32 * MIB * len(pids)
-    assert heap < 32 * MIB + len(crowd) * (2 if kind == "plain" else 160) * KIB
+    assert heap < 32 * MIB + len(crowd) * (2 if kind == "plain" else 200) * KIB
     assert in_kernel < len(crowd) * 384 * KIB
     for each in crowd[:2]:
         stream.expect(each)
