@@ -23,8 +23,8 @@ public:
         guard([&] {
             const auto self = shared_from_this();
             NatsClient nats{settings, url, [self](std::string why) { self->fail(std::move(why)); }};
-            const std::string inbox = NatsClient::new_inbox();
-            const Joined joined = join_stream(nats, settings, joining, inbox);
+            const Joined joined = join_stream(nats, settings, joining);
+            const std::string& inbox = joined.inbox;
             report([&](News& news) { news.joined = joined; });
             nats.subscribe(inbox + ".*", [self](const NatsMessage& answer) {
                 self->guard([&] { self->on_answer(answer); });

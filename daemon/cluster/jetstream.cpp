@@ -38,9 +38,10 @@ class Api {
 public:
     Api(NatsClient& nats, const config::Cluster& settings) : nats_{nats}, settings_{settings} {}
 
-    json call(std::string_view operation, const json& body = json::object()) {
-        return json::parse(
-            nats_.request(fmt::format("$JS.API.{}.{}", operation, settings_.name), body.dump()).data());
+    json call(std::string_view operation, const json& body = json::object(),
+              std::int64_t wait_ms = NatsClient::timeout_ms) {
+        const std::string subject = fmt::format("$JS.API.{}.{}", operation, settings_.name);
+        return json::parse(nats_.request(subject, body.dump(), wait_ms).data());
     }
 
     json find_or_create_stream() {
@@ -114,26 +115,34 @@ bool may_have_dropped(const json& stream, std::int64_t age_ns) {
            reached("max_msgs", state.value<std::int64_t>("messages", 0));
 }
 
-/// Returns the number of the message before its first.
-std::uint64_t create_consumer(Api& api, const std::string& stream, const std::string& inbox, json config) {
-    config.update({{"deliver_subject", inbox},
-                   {"ack_policy", "none"},
+/// Sets `inbox`, and returns the number of the message before the consumer's first.
+std::uint64_t create_consumer(Api& api, const std::string& stream, json config, std::string& inbox) {
+    config.update({{"ack_policy", "none"},
                    {"max_deliver", 1},
                    {"flow_control", true},
                    {"idle_heartbeat", second_ns / 2},
                    {"inactive_threshold", 5 * second_ns},
                    {"num_replicas", 1},
                    {"mem_storage", true}});
-    return checked(api.call("CONSUMER.CREATE", {{"stream_name", stream}, {"config", config}}),
-                   "create a consumer")
-        .at("delivered")
-        .at("stream_seq");
+    // NATS picks a replica at random, even a dead one, and then says nothing. So ask again soon. A consumer
+    // that was only slow has an inbox that nobody subscribes to, and expires.
+    for (std::int64_t wait_ms = 150;; wait_ms += wait_ms / 2) {
+        config["deliver_subject"] = inbox = NatsClient::new_inbox();
+        try {
+            const json created =
+                api.call("CONSUMER.CREATE", {{"stream_name", stream}, {"config", config}}, wait_ms);
+            return checked(created, "create a consumer").at("delivered").at("stream_seq");
+        } catch (const NatsTimeout&) {
+            if (wait_ms > NatsClient::timeout_ms / 2) {
+                throw;
+            }
+        }
+    }
 }
 
 } // namespace
 
-Joined join_stream(NatsClient& nats, const config::Cluster& settings, const Joining& joining,
-                   const std::string& inbox) {
+Joined join_stream(NatsClient& nats, const config::Cluster& settings, const Joining& joining) {
     Api api{nats, settings};
     const json stream_config = api.find_or_create_stream().at("config");
     if (stream_config.at("retention") != "limits" ||
@@ -148,17 +157,17 @@ Joined join_stream(NatsClient& nats, const config::Cluster& settings, const Join
 
     if (joining.cursor.time_ns != 0) {
         // From the last message taken, not the next: its time shows whether this is still the same stream.
-        create_consumer(api, settings.name, inbox,
-                        {{"deliver_policy", "by_start_sequence"},
-                         {"opt_start_seq", std::clamp<std::uint64_t>(joining.cursor.sequence, 1, greeting)}});
+        const auto first = std::clamp<std::uint64_t>(joining.cursor.sequence, 1, greeting);
+        create_consumer(api, settings.name,
+                        {{"deliver_policy", "by_start_sequence"}, {"opt_start_seq", first}}, joined.inbox);
         return joined;
     }
     // The greeting's time gives the daemon's start by NATS's clock, whatever this machine's says.
     const json stored = checked(api.call("STREAM.MSG.GET", {{"seq", greeting}}), "read the stream");
     const std::int64_t start_ns = parse_time_ns(stored.at("message").at("time")) - uptime_ns;
-    const std::uint64_t before =
-        create_consumer(api, settings.name, inbox,
-                        {{"deliver_policy", "by_start_time"}, {"opt_start_time", format_time(start_ns)}});
+    const std::uint64_t before = create_consumer(
+        api, settings.name, {{"deliver_policy", "by_start_time"}, {"opt_start_time", format_time(start_ns)}},
+        joined.inbox);
     joined.start = {before, start_ns};
     const json stream = checked(api.call("STREAM.INFO"), "look up the stream");
     joined.missed_some = before != 0 && before < stream.at("state").at("first_seq") &&

@@ -20,14 +20,14 @@ struct Joining {
 
 struct Joined {
     std::size_t max_message_bytes;
+    std::string inbox;           ///< The consumer delivers here, once it is subscribed to.
     std::optional<Cursor> start; ///< Only if the cursor had no time.
     bool missed_some = false;    ///< Messages since the daemon's start may have been dropped.
 };
 
-/// Creates the stream if need be, stores the greeting, and creates a consumer that delivers to `inbox`
-/// once that is subscribed to. Throws NatsFailure, or JSON's exceptions.
-Joined join_stream(NatsClient& nats, const config::Cluster& settings, const Joining& joining,
-                   const std::string& inbox);
+/// Creates the stream if need be, stores the greeting, and creates a consumer. Throws NatsFailure, or
+/// JSON's exceptions.
+Joined join_stream(NatsClient& nats, const config::Cluster& settings, const Joining& joining);
 
 /// The stream's number for a published message. Throws as join_stream does.
 std::uint64_t read_acknowledgement(std::string_view answer);

@@ -8,7 +8,6 @@
 namespace notifyd::cluster {
 namespace {
 
-constexpr std::int64_t timeout_ms = 2000;
 constexpr int io_buffer_bytes = 256 << 10;
 
 std::string_view view_of(const char* text) {
@@ -17,11 +16,17 @@ std::string_view view_of(const char* text) {
 
 /// libnats's detailed texts may quote the URL, so they are used only where they are known not to.
 void check(natsStatus status, std::string_view action) {
-    if (status != NATS_OK) {
-        const std::string_view detail = status == NATS_SSL_ERROR ? view_of(nats_GetLastError(nullptr)) : "";
-        throw NatsFailure{fmt::format("cannot {}: {}{}{}", action, natsStatus_GetText(status),
-                                      detail.empty() ? "" : ": ", printable(detail))};
+    if (status == NATS_OK) {
+        return;
     }
+    std::string text = fmt::format("cannot {}: {}", action, natsStatus_GetText(status));
+    if (status == NATS_TIMEOUT) {
+        throw NatsTimeout{text};
+    }
+    if (status == NATS_SSL_ERROR) {
+        text += ": " + printable(view_of(nats_GetLastError(nullptr)));
+    }
+    throw NatsFailure{text};
 }
 
 void set_security(natsOptions* options, const config::Cluster& settings, std::string_view url) {
@@ -133,10 +138,10 @@ void NatsClient::publish(const std::string& subject, const std::string& reply, s
           "publish");
 }
 
-NatsMessage NatsClient::request(const std::string& subject, std::string_view data) {
+NatsMessage NatsClient::request(const std::string& subject, std::string_view data, std::int64_t wait_ms) {
     natsMsg* answer = nullptr;
     check(natsConnection_Request(&answer, connection_, subject.c_str(), data.data(),
-                                 static_cast<int>(data.size()), timeout_ms),
+                                 static_cast<int>(data.size()), wait_ms),
           fmt::format("get JetStream's answer on {}", subject));
     return NatsMessage{answer};
 }

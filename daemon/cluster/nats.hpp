@@ -17,6 +17,10 @@ struct NatsFailure : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+struct NatsTimeout : NatsFailure {
+    using NatsFailure::NatsFailure;
+};
+
 class NatsMessage {
 public:
     explicit NatsMessage(__natsMsg* message);
@@ -35,6 +39,8 @@ private:
 /// twice or reordered behind our back. Calls block for a few seconds at most, and throw NatsFailure.
 class NatsClient {
 public:
+    static constexpr std::int64_t timeout_ms = 2000;
+
     /// They run on libnats's threads, and may do so after the client has gone.
     using OnMessage = std::function<void(NatsMessage)>;
     using OnFailure = std::function<void(std::string why)>;
@@ -49,7 +55,7 @@ public:
     void subscribe(const std::string& subject, OnMessage on_message);
     /// Writes at once. `reply` may be empty.
     void publish(const std::string& subject, const std::string& reply, std::string_view data);
-    NatsMessage request(const std::string& subject, std::string_view data);
+    NatsMessage request(const std::string& subject, std::string_view data, std::int64_t wait_ms = timeout_ms);
 
 private:
     __natsConnection* connection_ = nullptr;
