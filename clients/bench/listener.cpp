@@ -34,7 +34,9 @@ void Listener::learn(std::string_view input, const Message& delivery) {
     if (run_.workload.positions) {
         payload.remove_prefix(payload.find(' ') + 1);
     }
-    if (payload.size() != sent.text.size() || !payload.starts_with({sent.text.data(), sent.fixed_bytes})) {
+    if (payload.size() != sent.text.size() ||
+        !payload.substr(sent.varied_bytes)
+             .starts_with(sent.text.substr(sent.varied_bytes, sent.fixed_bytes - sent.varied_bytes))) {
         throw std::runtime_error{"a listener received a payload that was not sent"};
     }
     layout_ = {.bytes = delivery.bytes,

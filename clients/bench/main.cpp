@@ -54,8 +54,9 @@ void add_traffic_options(CLI::App& command, Workload& workload) {
     command
         .add_option("--payload", workload.payload_bytes, "Payload bytes; below 8, order cannot be checked")
         ->check(between(0, 1 << 28));
-    add_choice(command, "--payload-kind", workload.payload_kind, {"plain", "json"},
-               "Letters, or JSON with quotes and, from about 100 bytes, non-ASCII text");
+    add_choice(command, "--payload-kind", workload.payload_kind, {"plain", "json", "varied"},
+               "Letters; JSON with quotes and, from about 100 bytes, non-ASCII text; or letters of which the "
+               "first differs within a window");
     add_choice(command, "--mode", workload.mode, {"simple", "prepared", "unprepared"},
                "NOTIFY, or SELECT pg_notify($1,$2) parsed once or every time");
     CLI::Option* const duration =

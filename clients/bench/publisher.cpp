@@ -23,6 +23,11 @@ Publisher::Publisher(Run& run, std::unique_ptr<Link> link, std::size_t id,
     }
     for (std::size_t copy = 0; copy < workload.window; ++copy) {
         requests_ += request.bytes;
+        for (std::size_t index = 0; run.payload.varied_bytes != 0 && index < slots_.size(); ++index) {
+            const std::size_t first = slots_[index].stamp_offset + word_bytes - run.payload.text.size();
+            requests_[copy * request_bytes_ + first] =
+                static_cast<char>('a' + (copy * slots_.size() + index) % 26);
+        }
     }
     requests_ += run.driver.confirmation();
 }

@@ -21,13 +21,14 @@ std::string channel_name(NameKind kind, std::size_t number) {
 
 Payload::Payload(const Workload& workload)
     : text(workload.payload_bytes, 'x'), stamped{text.size() >= word_bytes}, fixed_bytes{text.size()} {
+    varied_bytes = workload.payload_kind == PayloadKind::varied ? 1 : 0;
     const bool json = workload.payload_kind == PayloadKind::json;
     const std::size_t varying_bytes = workload.timed ? 2 * word_bytes : word_bytes;
-    const std::size_t least_bytes =
-        varying_bytes + (json ? json_start.size() + json_last_key.size() + json_end.size() : 0);
+    const std::size_t least_bytes = varying_bytes + varied_bytes +
+                                    (json ? json_start.size() + json_last_key.size() + json_end.size() : 0);
     if (text.size() < least_bytes) {
         // PostgreSQL folds equal notifications of one transaction, so a batch needs stamps too.
-        if (json || workload.timed || workload.batch > 1) {
+        if (workload.payload_kind != PayloadKind::plain || workload.timed || workload.batch > 1) {
             throw std::runtime_error{
                 fmt::format("these options need a --payload of {} or more", least_bytes)};
         }

@@ -23,6 +23,7 @@ struct Payload {
     std::string text;
     bool stamped;                 ///< One that is too short for a stamp can only be counted.
     std::size_t fixed_bytes;      ///< Those before the time and the stamp.
+    std::size_t varied_bytes{};   ///< Those at the start of the fixed ones that publishers change.
     std::size_t stamp_from_end{}; ///< Where the stamp starts.
 };
 

@@ -10,7 +10,7 @@ namespace notifyd::bench {
 /// How a PostgreSQL client publishes. Redis and NATS have one way each.
 enum class Mode { simple, prepared, unprepared };
 
-enum class PayloadKind { plain, json };
+enum class PayloadKind { plain, json, varied };
 
 /// Where listeners are, seen from the publishers' notifyd worker.
 enum class Placement { any, same, different };

@@ -66,6 +66,23 @@ std::string clip(const std::string& screen, std::size_t columns, std::size_t row
     return clipped;
 }
 
+/// A line is cut at the screen's edge, so what matters most in a helper's detail comes before the rest.
+std::string render_helpers(json helpers) {
+    for (json& helper : helpers) {
+        json& detail = helper["detail"];
+        for (const char* const key : {"state", "lag_seconds", "error"}) {
+            if (detail.contains(key)) {
+                helper[key] = detail[key];
+                detail.erase(key);
+            }
+        }
+        if (detail.is_object()) {
+            detail.erase("healthy");
+        }
+    }
+    return render_rows(helpers, {"name", "healthy", "state", "lag_seconds", "error", "detail"});
+}
+
 } // namespace
 
 void Dashboard::add(Sample sample) {
@@ -90,7 +107,7 @@ void Dashboard::add(Sample sample) {
 std::string Dashboard::render(std::size_t columns, std::size_t rows) const {
     std::string screen = heading();
     if (const json helpers = latest_.status.value("helpers", json::array()); !helpers.empty()) {
-        screen += '\n' + render_rows(helpers, {"name", "healthy", "detail"});
+        screen += '\n' + render_helpers(helpers);
     }
     screen += fmt::format("\n{}\n{}\n{}", rates(columns), shares(), furthest_behind());
     return clip(screen, columns, rows);

@@ -1,7 +1,5 @@
 #include "daemon/cluster/collector.hpp"
 
-#include "protocol/cluster/parcel.hpp"
-
 #include <fmt/format.h>
 
 namespace notifyd::cluster {
@@ -14,15 +12,6 @@ queue::Interest want_everything(const queue::Member& member) {
     queue::Interest interest{member};
     interest.add("", true);
     return interest;
-}
-
-template <class Visit>
-void for_each_run(const queue::Queue& queue, Position at, Position end, Visit visit) {
-    while (at < end) {
-        const queue::Run run = queue.run_at(at);
-        visit(ParcelRun{.key = run.key, .frames = run.body, .commits = run.header.commits});
-        at = run.end();
-    }
 }
 
 } // namespace
@@ -56,17 +45,19 @@ void Collector::collect() {
 }
 
 void Collector::pack(Position start, Position end) {
-    std::size_t bytes = parcel_header_bytes;
-    for_each_run(member_.queue(), start, end, [&](const ParcelRun& run) { bytes += run.encoded_bytes(); });
-    if (!outbox_.fits_memory(bytes) && shed(outbox_.bytes() - outbox_.file_bytes() + bytes, end)) {
+    writer_.start();
+    for (Position at = start; at < end;) {
+        const queue::Run run = member_.queue().run_at(at);
+        writer_.add({run.key, run.body, run.header.notifications, run.header.commits});
+        at = run.end();
+    }
+    const std::string_view parcel = writer_.finish();
+    if (!outbox_.fits_memory(parcel.size()) &&
+        shed(outbox_.bytes() - outbox_.file_bytes() + parcel.size(), end)) {
         return;
     }
     try {
-        outbox_.add(bytes, end, [&](char* out) {
-            out = write_parcel_header(bytes, out);
-            for_each_run(member_.queue(), start, end,
-                         [&](const ParcelRun& run) { out = write_run(run, out); });
-        });
+        outbox_.add(parcel, end);
     } catch (const std::system_error& failure) {
         outbox_.abandon(end, fmt::format("{} in state_directory", failure.what()));
     }

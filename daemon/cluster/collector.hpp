@@ -3,6 +3,7 @@
 #include "daemon/cluster/outbox.hpp"
 #include "libcore/queue/interest.hpp"
 #include "libcore/queue/reader.hpp"
+#include "protocol/cluster/parcel.hpp"
 
 namespace notifyd::cluster {
 
@@ -31,6 +32,7 @@ private:
     std::uint64_t max_backlog_bytes_;
     queue::Interest interest_;
     queue::Reader reader_;
+    ParcelWriter writer_;
 };
 
 } // namespace notifyd::cluster

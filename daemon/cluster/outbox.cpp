@@ -7,22 +7,19 @@
 
 namespace notifyd::cluster {
 
-void Outbox::add(std::size_t parcel_bytes, queue::Position collected,
-                 const std::function<void(char*)>& write) {
-    if (!fits_memory(parcel_bytes)) {
+void Outbox::add(std::string_view parcel, queue::Position collected) {
+    if (!fits_memory(parcel.size())) {
         const std::uint64_t first = now_.settled + file_bytes();
         spill({state_.memory_at(first), now_.end - first});
         save(); // Before the memory is used again.
     }
-    if (fits_memory(parcel_bytes)) {
-        write(state_.memory_at(now_.end));
+    if (fits_memory(parcel.size())) {
+        std::memcpy(state_.memory_at(now_.end), parcel.data(), parcel.size());
     } else {
-        std::string parcel(parcel_bytes, '\0');
-        write(parcel.data());
         spill(parcel);
     }
     os::crash_point("cluster-parcel-written");
-    now_.end += parcel_bytes;
+    now_.end += parcel.size();
     now_.collected = collected;
     save();
     os::crash_point("cluster-parcel-saved");

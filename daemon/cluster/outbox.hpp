@@ -2,8 +2,6 @@
 
 #include "daemon/cluster/state.hpp"
 
-#include <functional>
-
 namespace notifyd::cluster {
 
 /// The parcels that NATS has not yet acknowledged: the newest in shared memory, the rest in a file.
@@ -20,9 +18,8 @@ public:
         return bytes() - file_bytes() + more <= state_.memory_bytes();
     }
 
-    /// Adds the parcel that `write` lays out, as the queue's content up to `collected`. If the file
-    /// fails it throws a system_error, and the parcel is not added.
-    void add(std::size_t parcel_bytes, queue::Position collected, const std::function<void(char*)>& write);
+    /// Adds the queue's content up to `collected`. If the file fails it throws a system_error instead.
+    void add(std::string_view parcel, queue::Position collected);
     /// The queue has nothing more to forward before `collected`.
     void pass(queue::Position collected);
     /// Gives up everything unsettled, and whatever the queue had before `collected`.

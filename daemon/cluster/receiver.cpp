@@ -13,6 +13,9 @@ constexpr std::int64_t partial_life_ns = 60'000'000'000;
 /// More than the gaps that one step can add.
 constexpr std::size_t gap_bytes = 2048;
 
+constexpr std::string_view too_large = "sent commits too large for this node's queue_bytes";
+constexpr std::string_view gave_up = "gave up commits that it could not forward (its log says why)";
+
 } // namespace
 
 Receiver::Receiver(const queue::Member& member, Shared& shared, Numbering& numbering)
@@ -85,7 +88,7 @@ Peer& Receiver::find_or_add(const Envelope& envelope) {
     partials_.erase(peer.node.id);
     peer = {.node = envelope.node, .expected = envelope.boundary, .joined_at = envelope.offset};
     if (envelope.lost) {
-        lose_commits(peer, "gave up commits that it could not forward (its log says why)");
+        lose_commits(peer, gave_up);
     }
     return peer;
 }
@@ -96,8 +99,7 @@ void Receiver::check_offsets(Peer& peer, const Envelope& envelope) {
         lose_commits(peer, "had to send commits again just as this node began to read it");
         peer.joined_at = 0;
     } else if (envelope.settled > peer.expected) {
-        lose_commits(peer, envelope.lost ? "gave up commits that it could not forward (its log says why)"
-                                         : "has commits missing from the cluster's stream");
+        lose_commits(peer, envelope.lost ? gave_up : "has commits missing from the cluster's stream");
         peer.expected = envelope.settled;
         partials_.erase(peer.node.id);
     }
@@ -137,28 +139,37 @@ bool Receiver::assemble(Peer& peer, const Envelope& envelope) {
 
 /// Takes whole parcels off the front of `bytes`. Returns false if the intake filled first.
 bool Receiver::unpack(Peer& peer, std::string_view& bytes) {
-    constexpr std::string_view too_large = "sent commits too large for this node's queue_bytes";
     while (const std::optional<std::uint64_t> size = parcel_bytes(bytes)) {
         if (!intake_.has_room_for(gap_bytes)) {
             return false;
         }
         if (*size > intake_.max_parcel_bytes()) {
-            lose_commits(peer, too_large);
+            lose_commits(peer, too_large); // The rest of it is passed over as it comes.
         } else if (*size > bytes.size()) {
             break;
-        } else if (const std::optional<Malformed> malformed = decode_parcel(bytes.substr(0, *size), runs_)) {
-            shared_.events.add(Event::messages_refused);
-            lose_commits(peer, fmt::format("sent commits that cannot be read ({})", malformed->why));
-        } else if (const std::size_t needed = Intake::queue_bytes_of(runs_);
-                   needed > intake_.max_parcel_bytes()) {
-            lose_commits(peer, too_large);
-        } else if (!intake_.has_room_for(needed)) {
+        } else if (!take_parcel(peer, bytes.substr(0, *size))) {
             return false;
-        } else {
-            intake_.add(runs_);
         }
         peer.expected += *size;
         bytes.remove_prefix(std::min(*size, bytes.size()));
+    }
+    return true;
+}
+
+bool Receiver::take_parcel(const Peer& peer, std::string_view parcel) {
+    const std::optional<Malformed> malformed = reader_.read(parcel, intake_.max_parcel_bytes());
+    if (malformed && malformed->why != ParcelReader::too_large.why) {
+        shared_.events.add(Event::messages_refused);
+        lose_commits(peer, fmt::format("sent commits that cannot be read ({})", malformed->why));
+        return true;
+    }
+    const std::size_t needed = Intake::queue_bytes_of(reader_.runs());
+    if (malformed || needed > intake_.max_parcel_bytes()) {
+        lose_commits(peer, too_large);
+    } else if (intake_.has_room_for(needed)) {
+        intake_.add(reader_.runs());
+    } else {
+        return false;
     }
     return true;
 }

@@ -42,6 +42,7 @@ private:
     void check_offsets(Peer& peer, const Envelope& envelope);
     bool assemble(Peer& peer, const Envelope& envelope);
     bool unpack(Peer& peer, std::string_view& bytes);
+    bool take_parcel(const Peer& peer, std::string_view parcel);
     void lose_commits(const Peer& peer, std::string_view cause);
     void refuse(Cursor at, std::string_view why);
     void drop_stale_partials();
@@ -52,7 +53,7 @@ private:
     Incoming incoming_;
     Cursor cursor_;
     std::map<std::uint64_t, Partial> partials_; ///< By node id.
-    std::vector<ParcelRun> runs_;
+    ParcelReader reader_;
     std::int64_t refusal_logged_ms_ = INT64_MIN;
     bool announce_ = false;
 };

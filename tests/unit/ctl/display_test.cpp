@@ -67,8 +67,8 @@ TEST_CASE("shares are of the last interval") {
 TEST_CASE("top shows whatever a helper reports") {
     Sample sample = sample_at(1, {});
     sample.status["helpers"] = {
-        {{"name", "relay app"}, {"healthy", false}, {"detail", {{"lag_seconds", 2}}}}};
+        {{"name", "relay app"}, {"healthy", false}, {"detail", {{"lag_seconds", 2}, {"own", 3}}}}};
     Dashboard dashboard;
     dashboard.add(sample);
-    CHECK(after("relay app", dashboard) == "no lag_seconds=2s");
+    CHECK(after("relay app", dashboard) == "no - 2s - own=3");
 }

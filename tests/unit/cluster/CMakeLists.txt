@@ -1,0 +1,1 @@
+notifyd_unit_tests(cluster cluster)
