@@ -164,7 +164,7 @@ int run(int argc, char** argv) {
     for (CLI::App* const command : {&latency, &throughput}) {
         command
             ->add_option("--publish-to", session.publish_url,
-                         "notifyd: publish to this PostgreSQL URL, whose relay it is")
+                         "notifyd: publish to this URL, a PostgreSQL that it relays or another node")
             ->excludes("--placement");
     }
     CLI::App& connect =

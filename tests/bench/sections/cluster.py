@@ -33,8 +33,8 @@ def start_pair(bench: Bench, storage: str) -> tuple[Notifyd, Notifyd]:
 def row(bench: Bench, routes: dict[str, tuple[Server, Server]], scenario: Scenario) -> list[str]:
     def measure(route: tuple[Server, Server]) -> load.Report:
         source, sink = route
-        return load.measure(sink, f"{scenario.arguments} --duration {bench.duration} "
-                                  f"--publish-to {source.url}")
+        across = "" if source is sink else f"--publish-to {source.url}"
+        return load.measure(sink, f"{scenario.arguments} --duration {bench.duration} {across}")
 
     runs = bench.interleave(scenario.name, routes, measure)
     samples = {name: runs.sample(name, scenario.figure) for name in routes}
