@@ -1,8 +1,10 @@
 """Workers die or stop at the worst moments, and the history checker judges what the clients saw."""
 
+import contextlib
 import os
 import random
 import re
+import resource
 import select
 import signal
 import time
@@ -52,6 +54,17 @@ def replaced(daemon, pids):
 
     [index] = wait_until(changed, "a successor")
     return index
+
+
+@contextlib.contextmanager
+def no_successors(daemon):
+    """Stops the supervisor from starting workers. A successor's arrival would make up for a poor clean-up."""
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
 
 
 def survive(daemon, load, pids, reached):
@@ -124,11 +137,12 @@ def test_a_killed_writers_commit_is_whole_or_absent_and_needs_no_further_traffic
     arm(point, "stop")
     publisher.send(wire.query("NOTIFY a, '1'; NOTIFY b, '2'"))
     wait_until(lambda: is_stopped(pids[0]), "the crash point")
-    os.kill(pids[0], signal.SIGKILL)
-    with pytest.raises(ConnectionError):
-        publisher.receive()  # Not acknowledged.
-    if point not in ("append-locked", "append-copied"):
-        assert [each.payload for each in listening.wait(2)] == ["1", "2"]
+    with no_successors(daemon):
+        os.kill(pids[0], signal.SIGKILL)
+        with pytest.raises(ConnectionError):
+            publisher.receive()  # Not acknowledged.
+        if point not in ("append-locked", "append-copied"):
+            assert [each.payload for each in listening.wait(2)] == ["1", "2"]
     daemon.connect(worker=2).query("NOTIFY a, 'next'")
     assert listening.wait(1)[0].payload == "next"
 
@@ -179,8 +193,9 @@ def test_a_commit_that_waits_for_room_is_acknowledged_only_once_the_laggard(star
     assert [bystander.value("SELECT 1") for _ in range(2)] == ["1", "1"]
     assert select.select([waiting.socket], [], [], 0)[0] == []
 
-    os.kill(pids[1], release)
-    assert waiting.read_until().tags == ["NOTIFY"]
+    with no_successors(daemon):
+        os.kill(pids[1], release)
+        assert waiting.read_until().tags == ["NOTIFY"]
     if release == signal.SIGCONT:
         stream.expect(lagging)
 
