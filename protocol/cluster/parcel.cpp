@@ -73,7 +73,7 @@ std::optional<std::uint64_t> parcel_bytes(std::string_view bytes) {
     if (bytes.size() < parcel_header_bytes) {
         return std::nullopt;
     }
-    return parcel_header_bytes + std::min(load_u64(bytes.data()), max_offset);
+    return parcel_header_bytes + std::min(load_u64(&bytes.front()), max_offset);
 }
 
 std::optional<Malformed> ParcelReader::read(std::string_view parcel, std::size_t max_bytes) {
@@ -104,7 +104,7 @@ std::optional<Malformed> ParcelReader::read_run(std::string_view& bytes) {
     if (bytes.size() < run_header_bytes) {
         return Malformed{"a run's header is cut short"};
     }
-    const ParcelRun run{.key = bytes.substr(run_header_bytes, load_u16(bytes.data())),
+    const ParcelRun run{.key = bytes.substr(run_header_bytes, load_u16(&bytes.front())),
                         .notifications = load_u16(bytes.data() + 4),
                         .commits = load_u16(bytes.data() + 2)};
     bytes.remove_prefix(run_header_bytes + run.key.size());
@@ -128,7 +128,7 @@ bool ParcelReader::read_notifications(std::string_view& bytes, std::string_view 
     for (std::size_t previous_bytes = 0; count > 0; --count) {
         const std::uint64_t tag = take_varint(bytes);
         if (tag % 2 != 0 && bytes.size() >= sender_bytes) {
-            blank.sender = pg::load_u32(bytes.data());
+            blank.sender = pg::load_u32(&bytes.front());
             bytes.remove_prefix(sender_bytes);
         } else if (tag % 2 != 0) {
             return false;
@@ -146,7 +146,7 @@ bool ParcelReader::read_notifications(std::string_view& bytes, std::string_view 
         if (shared != 0) {
             std::memcpy(payload, frame - 1 - previous_bytes, shared);
         }
-        *std::copy_n(bytes.data(), rest, payload + shared) = '\0';
+        payload[shared + bytes.copy(payload + shared, rest)] = '\0';
         bytes.remove_prefix(rest);
         previous_bytes = shared + rest;
         if (!is_text({payload, previous_bytes})) {
