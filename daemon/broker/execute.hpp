@@ -20,7 +20,7 @@ enum class Streamed { all, to_limit, paused };
 Streamed stream_rows(Client& client, Portal& portal, std::uint64_t max_rows);
 
 inline void write_tag(Client& client, std::string_view tag, std::uint64_t rows) {
-    if (tag == "SELECT") {
+    if (same_text(tag, "SELECT")) {
         pg::write_select_complete(client.replies(), rows);
     } else {
         pg::write_complete(client.replies(), tag);

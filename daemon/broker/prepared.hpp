@@ -35,7 +35,8 @@ public:
         if (name.empty() && unnamed_is_set_) {
             return unnamed_;
         }
-        return last_found_ != nullptr && last_found_->first == name ? last_found_->second : look_up(name);
+        return last_found_ != nullptr && same_text(last_found_->first, name) ? last_found_->second
+                                                                             : look_up(name);
     }
     void add(std::string_view name, Pointer prepared);
     bool remove(std::string_view name);

@@ -18,7 +18,7 @@ struct Known {
     bool multibyte = false;
 };
 
-constexpr std::array known{
+constexpr std::array known_encodings{
     Known{{"UTF8", nullptr}, "unicode"},
     Known{{"SQL_ASCII", nullptr}},
     Known{{"LATIN1", "ISO-8859-1"}, "iso88591"},
@@ -109,7 +109,7 @@ std::string_view convert(iconv_t descriptor, std::string_view& input, Buffer& sc
 
 const Encoding* Encoding::find(std::string_view name) {
     const std::string wanted = without_punctuation(name);
-    for (const Known& candidate : known) {
+    for (const Known& candidate : known_encodings) {
         if (equal_ignoring_case(wanted, without_punctuation(candidate.encoding.name())) ||
             index_in(candidate.aliases, wanted)) {
             return &candidate.encoding;
@@ -119,7 +119,7 @@ const Encoding* Encoding::find(std::string_view name) {
 }
 
 const Encoding& Encoding::utf8() {
-    return known.front().encoding;
+    return known_encodings.front().encoding;
 }
 
 std::string_view Encoding::decode(std::string_view client_bytes, Buffer& scratch) const {
@@ -136,7 +136,7 @@ std::string_view Encoding::decode(std::string_view client_bytes, Buffer& scratch
         return text;
     }
     const auto& entry =
-        *std::ranges::find(known, name_, [](const Known& each) { return each.encoding.name(); });
+        *std::ranges::find(known_encodings, name_, [](const Known& each) { return each.encoding.name(); });
     if (!rest.empty() && !entry.multibyte) {
         reject_character(rest.substr(0, 1), name_, "UTF8");
     }

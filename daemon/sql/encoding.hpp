@@ -2,6 +2,9 @@
 
 #include "libcore/base/buffer.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -10,28 +13,25 @@ namespace notifyd::sql {
 /// Whether `bytes` are all from 1 to 127, which mean the same in every encoding. For a typical statement
 /// or parameter this takes less time than entering the validator; long input is left to that.
 inline bool is_plain_ascii(std::string_view bytes) {
-    constexpr std::uint64_t ones = 0x0101010101010101;
+    using Lanes [[gnu::vector_size(16)]] = signed char;
     constexpr std::size_t longest_bytes = 256;
     if (bytes.size() > longest_bytes) {
         return false;
     }
-    std::uint64_t high_bits = 0;
-    if (bytes.size() < sizeof ones) {
-        for (const unsigned char byte : bytes) {
-            high_bits |= byte | (byte - 1U);
-        }
-    } else {
-        const auto look_at = [&](std::size_t offset) {
-            std::uint64_t word = 0;
-            std::memcpy(&word, bytes.data() + offset, sizeof word);
-            high_bits |= word | (word - ones);
-        };
-        for (std::size_t offset = 0; offset + sizeof ones < bytes.size(); offset += sizeof ones) {
-            look_at(offset);
-        }
-        look_at(bytes.size() - sizeof ones);
+    if (bytes.size() < sizeof(Lanes)) {
+        return std::ranges::all_of(bytes, [](char byte) { return static_cast<signed char>(byte) > 0; });
     }
-    return (high_bits & ones << 7) == 0;
+    const auto plain_at = [&](std::size_t offset) {
+        Lanes lanes;
+        std::memcpy(&lanes, bytes.data() + offset, sizeof lanes);
+        return lanes > 0;
+    };
+    auto plain = plain_at(bytes.size() - sizeof(Lanes));
+    for (std::size_t offset = 0; offset + sizeof(Lanes) < bytes.size(); offset += sizeof(Lanes)) {
+        plain &= plain_at(offset);
+    }
+    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(plain);
+    return (low & high) == UINT64_MAX;
 }
 
 /// A client encoding. Inside the server all text is UTF-8.

@@ -181,6 +181,8 @@ Value now(const Call& call) {
 }
 
 using enum Function::Trait;
+namespace signatures {
+
 constexpr const Type* text = &type::text;
 constexpr const Type* name = &type::name;
 constexpr const Type* int4 = &type::int4;
@@ -247,12 +249,13 @@ constexpr auto functions = std::to_array<Function>({
      "value"},
 });
 
+} // namespace signatures
 } // namespace
 
 std::span<const Function> find_functions(std::string_view wanted) {
-    const auto* const first = std::ranges::find(functions, wanted, &Function::name);
-    return {first,
-            std::find_if(first, functions.end(), [&](const Function& each) { return each.name != wanted; })};
+    const auto* const first = std::ranges::find(signatures::functions, wanted, &Function::name);
+    return {first, std::find_if(first, signatures::functions.end(),
+                                [&](const Function& each) { return each.name != wanted; })};
 }
 
 Value collect(const Call& call) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "libcore/base/bytes.hpp"
+
 #include <cstddef>
 #include <cstring>
 #include <string_view>
@@ -33,11 +35,7 @@ public:
         }
         return std::exchange(end_, end_ + bytes);
     }
-    void append(std::string_view bytes) {
-        if (!bytes.empty()) {
-            std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
-        }
-    }
+    void append(std::string_view bytes) { copy_bytes(extend(bytes.size()), bytes); }
     void push_back(char byte) { *extend(1) = byte; }
     void truncate(std::size_t new_size) { end_ = begin_ + new_size; }
     void clear() { begin_ = end_ = storage_; }
@@ -55,7 +53,7 @@ public:
     }
 
 private:
-    void make_room(std::size_t bytes);
+    [[gnu::noinline]] void make_room(std::size_t bytes);
 
     char* storage_ = nullptr;
     char* begin_ = nullptr;

@@ -17,9 +17,9 @@ char* Batch::start_run(RunKind kind, std::size_t key_bytes) {
 void Batch::start_run(std::string_view database, std::string_view channel) {
     const std::size_t key_bytes = database.size() + 1 + channel.size();
     char* const key = start_run(RunKind::notifications, key_bytes);
-    char* const separator = std::copy(database.begin(), database.end(), key);
+    char* const separator = copy_bytes(key, database);
     *separator = '\0';
-    std::copy(channel.begin(), channel.end(), separator + 1);
+    copy_bytes(separator + 1, channel);
     last().hash = queue_.hash({key, key_bytes});
 }
 

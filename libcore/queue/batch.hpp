@@ -68,8 +68,8 @@ private:
             return false;
         }
         const char* const key = bytes_.data() + last_offset_ + sizeof(RunHeader);
-        return std::string_view{key + database.size() + 1, channel.size()} == channel &&
-               key[database.size()] == '\0' && std::string_view{key, database.size()} == database;
+        return same_bytes(key + database.size() + 1, channel) && key[database.size()] == '\0' &&
+               same_bytes(key, database);
     }
     void start_run(std::string_view database, std::string_view channel);
     char* start_run(RunKind kind, std::size_t key_bytes);

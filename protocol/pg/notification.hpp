@@ -20,9 +20,9 @@ inline void encode(const Notification& notification, char* frame) {
     frame[0] = 'A';
     store_u32(frame + 1, static_cast<std::uint32_t>(notification.frame_bytes() - 1));
     store_u32(frame + header_bytes, notification.sender);
-    char* end = std::copy(notification.channel.begin(), notification.channel.end(), frame + header_bytes + 4);
+    char* end = copy_bytes(frame + header_bytes + 4, notification.channel);
     *end++ = '\0';
-    *std::copy(notification.payload.begin(), notification.payload.end(), end) = '\0';
+    *copy_bytes(end, notification.payload) = '\0';
 }
 
 /// Reads a frame that `encode` wrote; it checks nothing.

@@ -10,7 +10,7 @@ void write_select_complete(Buffer& out, std::uint64_t rows) {
     constexpr std::string_view word = "SELECT ";
     const fmt::format_int count{rows};
     char* const body = write_header(out, 'C', word.size() + count.size() + 1);
-    *std::copy_n(count.data(), count.size(), std::copy(word.begin(), word.end(), body)) = '\0';
+    *copy_bytes(copy_bytes(body, word), {count.data(), count.size()}) = '\0';
 }
 
 void write_parameter_description(Buffer& out, std::span<const std::uint32_t> types) {

@@ -35,9 +35,7 @@ inline void write_ready(Buffer& out, char transaction_status) {
 }
 
 inline void write_complete(Buffer& out, std::string_view tag) {
-    char* const body = write_header(out, 'C', tag.size() + 1);
-    std::memcpy(body, tag.data(), tag.size());
-    body[tag.size()] = '\0';
+    *copy_bytes(write_header(out, 'C', tag.size() + 1), tag) = '\0';
 }
 
 void write_select_complete(Buffer& out, std::uint64_t rows);

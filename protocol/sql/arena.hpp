@@ -1,5 +1,7 @@
 #pragma once
 
+#include "libcore/base/bytes.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <memory>
@@ -42,7 +44,10 @@ public:
         std::uninitialized_copy(source.begin(), source.end(), items);
         return {items, source.size()};
     }
-    std::string_view copy(std::string_view text) { return {copy<char>(std::span{text}).data(), text.size()}; }
+    std::string_view copy(std::string_view text) {
+        char* const start = allocate(text.size());
+        return {start, copy_bytes(start, text)};
+    }
     template <class T>
     T* make(const T& value) {
         return std::construct_at(room_for<T>(1), value);
@@ -78,8 +83,8 @@ private:
         std::swap(limit_, other.limit_);
         std::swap(capacity_, other.capacity_);
     }
-    void grow(std::size_t bytes);
-    void keep_newest();
+    [[gnu::noinline]] void grow(std::size_t bytes);
+    [[gnu::noinline]] void keep_newest();
     static void free_chunks(Chunk* chunk);
 
     Chunk* newest_ = nullptr;

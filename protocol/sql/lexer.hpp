@@ -39,7 +39,7 @@ public:
     void advance();
 
     /// Throws 42601 about the current token.
-    [[noreturn]] void reject(std::string_view complaint = "syntax error") const;
+    [[noreturn, gnu::noinline]] void reject(std::string_view complaint = "syntax error") const;
 
 private:
     const char* end() const { return source_.data() + source_.size(); }
@@ -49,21 +49,23 @@ private:
         token_.text = text;
         next_ = after;
     }
-    [[noreturn]] void reject_span(std::string_view complaint, const char* from, const char* to) const;
+    [[noreturn, gnu::noinline]] void reject_span(std::string_view complaint, const char* from,
+                                                 const char* to) const;
 
     // lexer.cpp
-    const char* skip_blanks(const char* at) const;
+    [[gnu::noinline]] const char* skip_blanks(const char* at) const;
     const char* skip_block_comment(const char* at) const;
     void scan_word(const char* at);
-    void scan_other(const char* at);
+    [[gnu::noinline]] void scan_other(const char* at);
     void scan_number(const char* at);
     void scan_operator(const char* at);
     void scan_dollar(const char* at);
     void reject_junk(std::string_view complaint, const char* at) const;
 
     // quoted.cpp
-    bool scan_prefixed(const char* at);
+    [[gnu::noinline]] bool scan_prefixed(const char* at);
     void scan_quoted(const char* quote);
+    [[gnu::noinline]] void scan_joined(const char* quote, const char* closing);
     void scan_escaped(const char* quote);
     void scan_unicode(const char* quote);
     void scan_dollar_quoted(std::string_view delimiter);

@@ -7,7 +7,8 @@ namespace notifyd::sql {
 
 using Kind = StatementKind;
 
-void Script::parse(std::string_view text, const ParseLimits& limits) {
+// With the lexer inlined, all but its rarer paths, a NOTIFY is parsed with no call but memchr.
+[[gnu::flatten]] void Script::parse(std::string_view text, const ParseLimits& limits) {
     arena_.reset();
     statements_.clear();
     notices_.clear();

@@ -84,10 +84,10 @@ private:
     Token peek() const;
     std::string_view name(int barred_roles = not_a_column, std::size_t max_bytes = limits::identifier_bytes);
     std::string_view channel() { return name(not_a_column, limits_.max_channel_bytes); }
-    std::string_view cut(std::string_view identifier, std::size_t max_bytes);
+    [[gnu::noinline]] std::string_view cut(std::string_view identifier, std::size_t max_bytes);
     std::string_view join(std::initializer_list<std::string_view> parts);
     void statement(Statement& into);
-    Statement rarer_statement();
+    [[gnu::noinline]] Statement rarer_statement();
     void skip_noise_word();
     Statement transaction_end(StatementKind kind, std::string_view tag);
     std::string_view savepoint_name();

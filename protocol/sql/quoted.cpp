@@ -121,26 +121,30 @@ inline const char* Lexer::resumption(const char* closing) const {
 }
 
 void Lexer::scan_quoted(const char* quote) {
-    const char* closing = find_closing(quote + 1, *quote);
-    std::string_view text{quote + 1, closing};
+    const char* const closing = find_closing(quote + 1, *quote);
     if (resumption(closing) != nullptr) [[unlikely]] {
-        while (const char* const next = resumption(closing)) {
-            closing = find_closing(next + 1, *quote);
-        }
-        char* const joined = arena_->allocate(static_cast<std::size_t>(closing - quote));
-        char* out = joined;
-        for (const char* opening = quote; opening != nullptr;) {
-            const char* const part_end = find_closing(opening + 1, *quote);
-            const char* const next = resumption(part_end);
-            out = std::copy(opening + 1, next == part_end + 1 ? next : part_end, out);
-            opening = next;
-        }
-        text = {joined, out};
+        return scan_joined(quote, closing);
     }
-    emit(*quote == '"' ? TokenKind::quoted_name : TokenKind::string, 0, text, closing + 1);
-    if (text.empty() && *quote == '"') {
+    emit(*quote == '"' ? TokenKind::quoted_name : TokenKind::string, 0, {quote + 1, closing}, closing + 1);
+    if (closing == quote + 1 && *quote == '"') {
         reject("zero-length delimited identifier");
     }
+}
+
+/// A token that goes on after its first `closing` quote.
+void Lexer::scan_joined(const char* quote, const char* closing) {
+    while (const char* const next = resumption(closing)) {
+        closing = find_closing(next + 1, *quote);
+    }
+    char* const joined = arena_->allocate(static_cast<std::size_t>(closing - quote));
+    char* out = joined;
+    for (const char* opening = quote; opening != nullptr;) {
+        const char* const part_end = find_closing(opening + 1, *quote);
+        const char* const next = resumption(part_end);
+        out = copy_bytes(out, {opening + 1, next == part_end + 1 ? next : part_end});
+        opening = next;
+    }
+    emit(*quote == '"' ? TokenKind::quoted_name : TokenKind::string, 0, {joined, out}, closing + 1);
 }
 
 void Lexer::scan_escaped(const char* quote) {

@@ -37,7 +37,9 @@ private:
         std::string_view text;
         std::uint32_t hash;
         bool prefix;
-        friend bool operator==(const Key&, const Key&) = default;
+        friend bool operator==(const Key& left, const Key& right) {
+            return left.hash == right.hash && left.prefix == right.prefix && same_text(left.text, right.text);
+        }
     };
     struct KeyHash {
         std::size_t operator()(const Key& key) const noexcept { return key.hash; }
