@@ -28,10 +28,6 @@ add_compile_definitions(NOTIFYD_VERSION="${PROJECT_VERSION}")
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     add_compile_options(-Wno-subobject-linkage) # It takes an included .cpp file for a header.
 endif()
-if(CMAKE_BUILD_TYPE STREQUAL Release AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # A request passes through dozens of small functions, and the calls were a fifth of its cost.
-    add_compile_options(--param=max-inline-insns-single=400 --param=max-inline-insns-auto=60)
-endif()
 if(NOTIFYD_WERROR)
     add_compile_options(-Werror)
 endif()

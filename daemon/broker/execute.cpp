@@ -34,17 +34,18 @@ bool run_discard_all(Client& client) {
     return commit(client);
 }
 
-/// The statements that neither begin nor end a transaction.
-void run_within_transaction(Client& client, const sql::Statement& statement) {
+/// The rarer statements that neither begin nor end a transaction.
+[[gnu::noinline]] void run_within_transaction(Client& client, const sql::Statement& statement) {
     SqlHost host{client};
     switch (statement.kind) {
-    case StatementKind::notify: host.notify(statement.name, statement.payload); break;
+
     case StatementKind::listen: host.listen({statement.name, false, {}}); break;
     case StatementKind::unlisten: host.unlisten(statement.name, false); break;
     case StatementKind::unlisten_all: host.unlisten_all(); break;
     case StatementKind::do_block:
         for (const sql::Statement& inner : sql::body_of(statement)) {
-            run_within_transaction(client, inner);
+            std::string_view unused_tag;
+            run_command(client, inner, unused_tag);
         }
         break;
     case StatementKind::savepoint:
@@ -111,6 +112,7 @@ void bind_portal(Client& client, Portal& portal, const sql::Statement& statement
 bool run_command(Client& client, const sql::Statement& statement, std::string_view& tag) {
     tag = statement.tag;
     switch (statement.kind) {
+    case StatementKind::notify: SqlHost{client}.notify(statement.name, statement.payload); break;
     case StatementKind::commit:
     case StatementKind::rollback: return run_end(client, statement, tag);
     case StatementKind::prepare_transaction: return run_prepare_transaction(client, statement, tag);

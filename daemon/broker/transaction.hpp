@@ -32,7 +32,7 @@ struct Transaction {
     std::int64_t start_us = 0;
     bool has_run_statement = false;
 
-    void clear() {
+    [[gnu::always_inline]] void clear() {
         notifications.clear();
         listen_changes.clear();
         savepoints.clear();

@@ -10,7 +10,7 @@ namespace {
 using sql::StatementKind;
 using State = TransactionState;
 
-void end(Client& client, bool committed, bool chain) {
+[[gnu::always_inline]] inline void end(Client& client, bool committed, bool chain) {
     client.transaction().clear();
     client.settings.end_transaction(committed, chain);
     client.state = chain ? State::block : State::none;

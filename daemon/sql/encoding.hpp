@@ -12,7 +12,7 @@ namespace notifyd::sql {
 
 /// Whether `bytes` are all from 1 to 127, which mean the same in every encoding. For a typical statement
 /// or parameter this takes less time than entering the validator; long input is left to that.
-inline bool is_plain_ascii(std::string_view bytes) {
+[[gnu::always_inline]] inline bool is_plain_ascii(std::string_view bytes) {
     using Lanes [[gnu::vector_size(16)]] = signed char;
     constexpr std::size_t longest_bytes = 256;
     if (bytes.size() > longest_bytes) {
@@ -50,7 +50,7 @@ public:
 
     /// Validates (22021). Like from_utf8, it returns its input if nothing converts, and otherwise
     /// clears `scratch` and returns a view into it that is followed by a zero byte.
-    std::string_view to_utf8(std::string_view client_bytes, Buffer& scratch) const {
+    [[gnu::always_inline]] std::string_view to_utf8(std::string_view client_bytes, Buffer& scratch) const {
         return is_plain_ascii(client_bytes) ? client_bytes : decode(client_bytes, scratch);
     }
     /// Throws 22P05 for a character that this encoding lacks.

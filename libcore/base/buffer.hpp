@@ -29,13 +29,13 @@ public:
     std::string_view view() const { return {begin_, size()}; }
 
     /// Adds `bytes` unwritten bytes, and returns where they start.
-    char* extend(std::size_t bytes) {
+    [[gnu::always_inline]] char* extend(std::size_t bytes) {
         if (static_cast<std::size_t>(limit_ - end_) < bytes) [[unlikely]] {
             make_room(bytes);
         }
         return std::exchange(end_, end_ + bytes);
     }
-    void append(std::string_view bytes) { copy_bytes(extend(bytes.size()), bytes); }
+    [[gnu::always_inline]] void append(std::string_view bytes) { copy_bytes(extend(bytes.size()), bytes); }
     void push_back(char byte) { *extend(1) = byte; }
     void truncate(std::size_t new_size) { end_ = begin_ + new_size; }
     void clear() { begin_ = end_ = storage_; }

@@ -16,7 +16,7 @@ void copy_ends(char* to, const char* from, std::size_t size) {
 }
 
 /// Returns the end of the copy.
-inline char* copy_bytes(char* to, std::string_view bytes) {
+[[gnu::always_inline]] inline char* copy_bytes(char* to, std::string_view bytes) {
     const char* const from = bytes.data();
     const std::size_t size = bytes.size();
     if (size > 16) {
@@ -34,7 +34,7 @@ inline char* copy_bytes(char* to, std::string_view bytes) {
 }
 
 /// Whether `bytes` are at `at`, where there are at least as many.
-inline bool same_bytes(const char* at, std::string_view bytes) {
+[[gnu::always_inline]] inline bool same_bytes(const char* at, std::string_view bytes) {
     const std::size_t size = bytes.size();
     const auto same_ends = [&](auto block) {
         return std::memcmp(at, bytes.data(), sizeof block) == 0 &&
@@ -47,7 +47,7 @@ inline bool same_bytes(const char* at, std::string_view bytes) {
                        : size == 0 || *at == bytes.front();
 }
 
-inline bool same_text(std::string_view left, std::string_view right) {
+[[gnu::always_inline]] inline bool same_text(std::string_view left, std::string_view right) {
     return left.size() == right.size() && same_bytes(left.data(), right);
 }
 

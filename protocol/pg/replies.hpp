@@ -19,7 +19,7 @@ enum class Bare : char {
 };
 
 /// Returns where the body goes.
-inline char* write_header(Buffer& out, char type, std::size_t body_bytes) {
+[[gnu::always_inline]] inline char* write_header(Buffer& out, char type, std::size_t body_bytes) {
     char* const frame = out.extend(header_bytes + body_bytes);
     frame[0] = type;
     store_u32(frame + 1, static_cast<std::uint32_t>(body_bytes + 4));
@@ -30,11 +30,11 @@ inline void write(Buffer& out, Bare message) {
     write_header(out, static_cast<char>(message), 0);
 }
 
-inline void write_ready(Buffer& out, char transaction_status) {
+[[gnu::always_inline]] inline void write_ready(Buffer& out, char transaction_status) {
     *write_header(out, 'Z', 1) = transaction_status;
 }
 
-inline void write_complete(Buffer& out, std::string_view tag) {
+[[gnu::always_inline]] inline void write_complete(Buffer& out, std::string_view tag) {
     *copy_bytes(write_header(out, 'C', tag.size() + 1), tag) = '\0';
 }
 

@@ -59,7 +59,7 @@ class FieldReader {
 public:
     explicit FieldReader(std::string_view body) : rest_{body} {}
 
-    std::string_view bytes(std::size_t count) {
+    [[gnu::always_inline]] std::string_view bytes(std::size_t count) {
         if (count > rest_.size()) [[unlikely]] {
             throw_malformed("insufficient data left in message");
         }
@@ -68,14 +68,14 @@ public:
         return taken;
     }
     char byte() { return bytes(1).front(); }
-    std::uint16_t u16() {
+    [[gnu::always_inline]] std::uint16_t u16() {
         const std::string_view two = bytes(2);
         return static_cast<std::uint16_t>(static_cast<unsigned char>(two[0]) << 8 |
                                           static_cast<unsigned char>(two[1]));
     }
-    std::uint32_t u32() { return load_u32(bytes(4).data()); }
+    [[gnu::always_inline]] std::uint32_t u32() { return load_u32(bytes(4).data()); }
     std::int32_t i32() { return static_cast<std::int32_t>(u32()); }
-    std::string_view string() {
+    [[gnu::always_inline]] std::string_view string() {
         // Most names in the extended protocol are empty, and not worth a call to memchr.
         const std::size_t length = rest_.starts_with('\0') ? 0 : rest_.find('\0');
         if (length == std::string_view::npos) [[unlikely]] {
