@@ -19,7 +19,7 @@ struct Client {
     std::shared_ptr<const access::Grant> grant;
     std::unique_ptr<PreparedStatements> statements; ///< Once it has prepared one.
     std::unique_ptr<Workspace> workspace;           ///< While it is in a request or a transaction.
-    std::int64_t slice_end_ms = 0;
+
     std::uint32_t id = 0;
     TransactionState state = TransactionState::none;
     Wait wait = Wait::none;
@@ -45,7 +45,9 @@ struct Client {
     /// Pauses if the client must read first.
     bool may_reply() { return !outbox.full() || pause(Wait::output); }
     /// Pauses, too, if the others are due a turn.
-    bool may_continue() { return may_reply() && (os::coarse_ms() < slice_end_ms || pause(Wait::turn)); }
+    bool may_continue() {
+        return may_reply() && (os::coarse_ms() < workspace->slice_end_ms || pause(Wait::turn));
+    }
 
     void notice(sql::Severity severity, const Error& content) {
         if (settings.wants(severity)) {

@@ -19,7 +19,7 @@ enum class Streamed { all, to_limit, paused };
 /// Sends rows until there are no more, or the portal's count reaches `max_rows`, unless that is zero.
 Streamed stream_rows(Client& client, Portal& portal, std::uint64_t max_rows);
 
-inline void write_tag(Client& client, std::string_view tag, std::uint64_t rows) {
+[[gnu::always_inline]] inline void write_tag(Client& client, std::string_view tag, std::uint64_t rows) {
     if (same_text(tag, "SELECT")) {
         pg::write_select_complete(client.replies(), rows);
     } else {

@@ -17,13 +17,26 @@ public:
         const std::size_t offset = frames_.size();
         pg::encode(notification, frames_.extend(notification.frame_bytes()));
         if (offset == 0) { // Most transactions have no second one, and need no table.
+            first_channel_bytes_ = notification.channel.size();
+
             queue_bytes_ = frames_.size() + queue::Batch::overhead_bytes(database, notification.channel);
         } else {
             fold(database, offset);
         }
     }
 
-    std::string_view frames() const { return frames_.view(); }
+    bool empty() const { return frames_.empty(); }
+    /// Gives `visit` the channel and the frame of each. There must be one.
+    template <class Visit>
+    void for_each(Visit visit) const {
+        if (entries_.empty()) {
+            visit(std::string_view{frames_.data() + pg::channel_offset, first_channel_bytes_},
+                  frames_.view());
+        }
+        for (const Entry entry : entries_) {
+            visit(pg::decode_notification(frames_.data() + entry.offset).channel, frame_at(entry.offset));
+        }
+    }
     /// About what they will take in the ring.
     std::size_t queue_bytes() const { return queue_bytes_; }
     std::size_t memory_bytes() const {
@@ -58,6 +71,7 @@ private:
 
     Buffer frames_;
     std::size_t queue_bytes_ = 0;
+    std::size_t first_channel_bytes_ = 0;
     std::vector<Entry> entries_;
     /// Open addressing: 1 + an index into entries_, or 0. Removing the newest first leaves no holes.
     std::vector<std::uint32_t> slots_;

@@ -1,17 +1,13 @@
 #include "daemon/broker/publisher.hpp"
 
 #include "libcore/os/crash_point.hpp"
-#include "protocol/pg/notification.hpp"
 
 namespace notifyd::broker {
 
-Publisher::Ticket Publisher::add(std::string_view database, std::string_view frames) {
-    while (!frames.empty()) {
-        const std::size_t bytes = pg::frame_bytes(frames.data());
-        std::memcpy(batch_.add(database, pg::decode_notification(frames.data()).channel, bytes),
-                    frames.data(), bytes);
-        frames.remove_prefix(bytes);
-    }
+Publisher::Ticket Publisher::add(std::string_view database, const PendingNotifications& commit) {
+    commit.for_each([&](std::string_view channel, std::string_view frame) {
+        std::memcpy(batch_.add(database, channel, frame.size()), frame.data(), frame.size());
+    });
     batch_.end_commit();
     return appended_ + 1;
 }

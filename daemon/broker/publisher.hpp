@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/broker/peer.hpp"
+#include "daemon/broker/pending_notifications.hpp"
 #include "daemon/broker/unheard.hpp"
 #include "libcore/queue/writer.hpp"
 
@@ -20,8 +21,8 @@ public:
 
     /// Whether a commit of this size can join the batch, after appending the batch if need be.
     bool make_room(std::size_t bytes) { return batch_.size() + bytes <= full_bytes_ || append(); }
-    /// Adds one commit's NotificationResponse frames, after make_room().
-    Ticket add(std::string_view database, std::string_view frames);
+    /// Adds one commit, after make_room().
+    Ticket add(std::string_view database, const PendingNotifications& commit);
 
     /// Returns false while the ring has no room.
     bool append();

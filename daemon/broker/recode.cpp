@@ -36,7 +36,7 @@ void recode(const routing::Delivery::Piece& piece, const sql::Settings& settings
     std::string channel_storage;
     std::string_view channel =
         piece.frames.empty() ? "" : pg::decode_notification(piece.frames.data()).channel;
-    const std::size_t payload_offset = pg::header_bytes + 4 + channel.size() + 1;
+    const std::size_t payload_offset = pg::channel_offset + channel.size() + 1;
     if (encoding.converts()) {
         channel = channel_storage = encoding.from_utf8(channel, scratch);
     }

@@ -98,7 +98,7 @@ std::size_t Session::serve(std::string_view input) {
     if (!client_.workspace) {
         client_.workspace = broker.workspaces().take();
     }
-    client_.slice_end_ms = os::coarse_ms() + limits::time_slice_ms;
+    client_.workspace->slice_end_ms = os::coarse_ms() + limits::time_slice_ms;
     const std::size_t max_message_bytes =
         std::max(limits::message_bytes, 2 * broker.queue().max_commit_bytes());
 

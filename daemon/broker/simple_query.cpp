@@ -9,15 +9,24 @@ namespace {
 using sql::StatementKind;
 using Stage = QueryProgress::Stage;
 
-void parse(Client& client, QueryProgress& query, std::string_view body) {
+std::string_view read_text(const Client& client, std::string_view body, Buffer& converted) {
+    // Plain ASCII has no zero byte either, so one pass checks both the framing and the encoding.
+    if (const std::string_view text = body.substr(0, body.size() - 1);
+        body.ends_with('\0') && sql::is_plain_ascii(text)) {
+        return text;
+    }
     pg::FieldReader fields{body};
     const std::string_view text = fields.string();
     fields.expect_end();
+    return client.settings.encoding().to_utf8(text, converted);
+}
+
+void parse(Client& client, QueryProgress& query, std::string_view body) {
     if (client.statements) {
         client.statements->drop_unnamed();
     }
     query.text.clear();
-    parse_script(client, query.script, client.settings.encoding().to_utf8(text, query.text));
+    parse_script(client, query.script, read_text(client, body, query.text));
     query.statement = 0;
     query.stage = Stage::start;
 }

@@ -64,18 +64,18 @@ bool commit_listen_changes(Client& client) {
 bool finish(Client& client, bool chain) {
     Transaction& transaction = client.transaction();
     Publisher& publisher = client.broker.publisher();
-    const std::string_view frames = transaction.notifications.frames();
+    const PendingNotifications& notifications = transaction.notifications;
     const bool changes_subscriptions = !transaction.listen_changes.empty();
     // Its earlier commits go first, so that a new LISTEN does not hear them.
     if ((changes_subscriptions && !client.outbox.publish_own()) ||
-        (!frames.empty() && !publisher.make_room(transaction.notifications.queue_bytes()))) {
+        (!notifications.empty() && !publisher.make_room(notifications.queue_bytes()))) {
         return client.pause(Wait::room);
     }
     if (changes_subscriptions && !commit_listen_changes(client)) {
         return client.pause(Wait::gate);
     }
-    if (!frames.empty()) {
-        client.outbox.hold_for(publisher.add(client.database, frames));
+    if (!notifications.empty()) {
+        client.outbox.hold_for(publisher.add(client.database, notifications));
     }
     end(client, true, chain);
     return true;

@@ -21,6 +21,7 @@ struct Workspace {
     QueryProgress query;
     std::vector<sql::Parameter> parameters;
     Buffer converted;
+    std::int64_t slice_end_ms = 0;
 
     std::size_t memory_bytes() const {
         return transaction.memory_bytes() + query.script.memory_bytes() + query.text.capacity() +

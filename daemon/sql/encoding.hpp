@@ -3,8 +3,7 @@
 #include "libcore/base/buffer.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
+
 #include <cstdint>
 #include <string_view>
 
@@ -14,6 +13,7 @@ namespace notifyd::sql {
 /// or parameter this takes less time than entering the validator; long input is left to that.
 [[gnu::always_inline]] inline bool is_plain_ascii(std::string_view bytes) {
     using Lanes [[gnu::vector_size(16)]] = signed char;
+    using Halves [[gnu::vector_size(16)]] = std::uint64_t;
     constexpr std::size_t longest_bytes = 256;
     if (bytes.size() > longest_bytes) {
         return false;
@@ -30,8 +30,8 @@ namespace notifyd::sql {
     for (std::size_t offset = 0; offset + sizeof(Lanes) < bytes.size(); offset += sizeof(Lanes)) {
         plain &= plain_at(offset);
     }
-    const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(plain);
-    return (low & high) == UINT64_MAX;
+    const auto halves = reinterpret_cast<Halves>(plain);
+    return (halves[0] & halves[1]) == UINT64_MAX;
 }
 
 /// A client encoding. Inside the server all text is UTF-8.

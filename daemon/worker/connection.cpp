@@ -132,7 +132,7 @@ void Connection::await(Socket::wait_type event) {
     if (std::exchange(event == Socket::wait_read ? awaits_read_ : awaits_write_, true)) {
         return;
     }
-    socket_.async_wait(event, [self = shared_from_this(), event](const asio::error_code&) {
+    socket_.async_wait(event, [self = owner_.share(*this), event](const asio::error_code&) {
         (event == Socket::wait_read ? self->awaits_read_ : self->awaits_write_) = false;
         if (event == Socket::wait_read || self->phase_ == Phase::handshake) {
             self->owner_.serve_soon(*self);

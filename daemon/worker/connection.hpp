@@ -15,7 +15,7 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, Executor>;
 
 /// Moves bytes between one socket and its session. Asio only says when the socket is ready, so that
 /// all connections share one read buffer, and writes go out at once.
-class Connection final : public std::enable_shared_from_this<Connection>, broker::Peer {
+class Connection final : broker::Peer {
 public:
     Connection(Connections& owner, Socket socket, const asio::ip::tcp::endpoint& remote, bool surplus);
 
@@ -68,6 +68,7 @@ private:
     bool more_input_ = false; ///< Which the socket may not announce.
     bool awaits_read_ = false;
     bool awaits_write_ = false;
+
     Transport transport_;
     Buffer input_; ///< What the session has not taken yet.
     broker::Session session_;

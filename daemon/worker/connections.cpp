@@ -2,6 +2,7 @@
 
 #include "daemon/worker/tcp.hpp"
 
+#include <sched.h>
 #include <spdlog/spdlog.h>
 
 namespace notifyd::worker {
@@ -59,13 +60,13 @@ void Connections::remove(Connection& connection) {
 
 void Connections::serve_soon(Connection& connection) {
     if (connection.is_open() && !std::exchange(connection.to_serve_, true)) {
-        to_serve_.push_back(all_[connection.index_]);
+        to_serve_.push_back(share(connection));
     }
 }
 
 void Connections::enqueue(std::deque<Pointer>& line, Connection& connection) {
     if (connection.is_open() && !std::exchange(connection.to_flush_, true)) {
-        line.push_back(all_[connection.index_]);
+        line.push_back(share(connection));
     }
 }
 
@@ -83,9 +84,9 @@ void Connections::serve() {
 }
 
 void Connections::flush() {
-    // A few listeners go before the acknowledgements, which nobody is waiting for as keenly.
-    const bool narrow = woken_.size() <= served_.size();
-    if (narrow) {
+    const bool round_due = !woken_.empty() && pacer_.allows(broker_.queue().head());
+    // A lone listener goes before the acknowledgement, which nobody is waiting for as keenly.
+    if (round_due && woken_.size() == 1) {
         flush_line(woken_, woken_slice_ns);
     }
     for (const Pointer& connection : served_) {
@@ -93,10 +94,12 @@ void Connections::flush() {
             connection->flush();
         }
     }
-    served_.clear();
-    if (!narrow) {
+    if (round_due) {
         flush_line(woken_, woken_slice_ns);
+    } else if (served_.empty() && behind_.empty() && !woken_.empty()) {
+        sched_yield(); // To the publishers that the round is waiting for.
     }
+    served_.clear();
     flush_line(behind_, behind_slice_ns);
     enforce_memory_limit();
 }
@@ -150,7 +153,7 @@ void Connections::set_deadline(Connection& connection, std::int64_t deadline_ms)
 
 void Connections::expire() {
     while (next_deadline_ms() <= os::coarse_ms()) {
-        const Pointer connection = all_[deadlines_.begin()->second->index_];
+        const Pointer connection = share(*deadlines_.begin()->second);
         connection->abort(connection->surplus_
                               ? Error{sqlstate::too_many_connections, "sorry, too many clients already"}
                               : Error{sqlstate::query_canceled, "canceling authentication due to timeout",
@@ -171,7 +174,7 @@ bool Connections::close_least_useful() {
     if (deadlines_.empty()) {
         return false;
     }
-    const Pointer first = all_[deadlines_.begin()->second->index_];
+    const Pointer first = share(*deadlines_.begin()->second);
     if (os::coarse_ms() - first->session_.started_ms() < hurried_login_ms) {
         return false;
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/worker/connection.hpp"
+#include "daemon/worker/pacer.hpp"
 
 #include <deque>
 #include <set>
@@ -38,6 +39,7 @@ public:
     void terminate_all(const Error& reason);
 
     // For Connection.
+    std::shared_ptr<Connection> share(const Connection& open) const { return all_[open.index_]; }
     void serve_soon(Connection& connection);
     void flush_soon(Connection& connection) { enqueue(woken_, connection); }
     /// For one that has a backlog, so that it does not delay those that have none.
@@ -61,6 +63,7 @@ private:
     std::vector<Pointer> served_;
     std::deque<Pointer> woken_;
     std::deque<Pointer> behind_;
+    Pacer pacer_;
     std::set<std::pair<std::int64_t, Connection*>> deadlines_;
     std::size_t held_bytes_ = 0;
 };

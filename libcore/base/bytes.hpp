@@ -2,7 +2,6 @@
 
 // Names, tags and most payloads are so short that calling the C library costs more than the work.
 
-#include <cstdint>
 #include <cstring>
 #include <string_view>
 
@@ -10,9 +9,15 @@ namespace notifyd {
 
 /// Copies `size` bytes, from one to two blocks' worth, as two blocks that may overlap.
 template <std::size_t Block>
-void copy_ends(char* to, const char* from, std::size_t size) {
+[[gnu::always_inline]] inline void copy_ends(char* to, const char* from, std::size_t size) {
     std::memcpy(to, from, Block);
     std::memcpy(to + size - Block, from + size - Block, Block);
+}
+
+template <std::size_t Block>
+[[gnu::always_inline]] inline bool same_ends(const char* left, const char* right, std::size_t size) {
+    return std::memcmp(left, right, Block) == 0 &&
+           std::memcmp(left + size - Block, right + size - Block, Block) == 0;
 }
 
 /// Returns the end of the copy.
@@ -36,14 +41,11 @@ void copy_ends(char* to, const char* from, std::size_t size) {
 /// Whether `bytes` are at `at`, where there are at least as many.
 [[gnu::always_inline]] inline bool same_bytes(const char* at, std::string_view bytes) {
     const std::size_t size = bytes.size();
-    const auto same_ends = [&](auto block) {
-        return std::memcmp(at, bytes.data(), sizeof block) == 0 &&
-               std::memcmp(at + size - sizeof block, bytes.data() + size - sizeof block, sizeof block) == 0;
-    };
+
     return size > 16   ? std::memcmp(at, bytes.data(), size) == 0
-           : size >= 8 ? same_ends(std::uint64_t{})
-           : size >= 4 ? same_ends(std::uint32_t{})
-           : size >= 2 ? same_ends(std::uint16_t{})
+           : size >= 8 ? same_ends<8>(at, bytes.data(), size)
+           : size >= 4 ? same_ends<4>(at, bytes.data(), size)
+           : size >= 2 ? same_ends<2>(at, bytes.data(), size)
                        : size == 0 || *at == bytes.front();
 }
 

@@ -61,7 +61,8 @@ public:
 
 private:
     RunHeader& last() { return *reinterpret_cast<RunHeader*>(bytes_.data() + last_offset_); }
-    bool extends_last_run(std::string_view database, std::string_view channel, std::size_t frame_bytes) {
+    [[gnu::always_inline]] bool extends_last_run(std::string_view database, std::string_view channel,
+                                                 std::size_t frame_bytes) {
         if (empty() || last().body_bytes + frame_bytes > max_run_bytes ||
             last().kind != RunKind::notifications ||
             last().key_bytes != database.size() + 1 + channel.size()) {

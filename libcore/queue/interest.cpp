@@ -8,8 +8,8 @@ std::uint32_t Interest::bit_of(std::string_view key, bool prefix) const {
 
 void Interest::add(std::string_view key, bool prefix) {
     const std::uint32_t bit = bit_of(key, prefix);
-    if (bit_users_[bit]++ == 0) {
-        map_.words[bit / 64].fetch_or(std::uint64_t{1} << (bit % 64));
+    if ((map_.words[bit / 64].fetch_or(std::uint64_t{1} << (bit % 64)) >> (bit % 64) & 1) != 0) {
+        ++further_users_[bit];
     }
     if (prefix && length_users_[key.size()]++ == 0) {
         map_.prefix_lengths.add(key.size());
@@ -18,9 +18,10 @@ void Interest::add(std::string_view key, bool prefix) {
 
 void Interest::remove(std::string_view key, bool prefix) {
     const std::uint32_t bit = bit_of(key, prefix);
-    if (const auto users = bit_users_.find(bit); --users->second == 0) {
-        bit_users_.erase(users);
+    if (const auto further = further_users_.find(bit); further == further_users_.end()) {
         map_.words[bit / 64].fetch_and(~(std::uint64_t{1} << (bit % 64)));
+    } else if (--further->second == 0) {
+        further_users_.erase(further);
     }
     if (prefix && --length_users_[key.size()] == 0) {
         map_.prefix_lengths.remove(key.size());

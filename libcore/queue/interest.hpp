@@ -21,7 +21,8 @@ private:
 
     const Queue& queue_;
     InterestMap& map_;
-    std::unordered_map<std::uint32_t, std::uint32_t> bit_users_;
+    std::unordered_map<std::uint32_t, std::uint32_t>
+        further_users_; ///< Of the few bits that have more than one.
     std::array<std::uint32_t, max_key_bytes + 1> length_users_{};
 };
 

@@ -33,12 +33,13 @@ struct Topic {
     std::string key;
     bool prefix = false;
     bool untidy = false;
+    std::uint8_t trim_at_log2 = 0; ///< Of the number of records in the ring.
     std::uint32_t idle_feeds = 0;
     /// The idle ones come first, so that a new run never visits a listener that is already behind.
     std::vector<Feed*> feeds;
     TopicLog log;
     std::uint64_t notifications = 0;
-    std::size_t trim_at_records = 0;
+
     TopicIndex* index = nullptr; ///< Where new runs find it. None for history that is complete.
     std::list<Topic>::iterator self;
 

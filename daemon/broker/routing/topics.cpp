@@ -53,7 +53,8 @@ void Topics::trim(Topic& topic) {
     log_bytes_ += log.bytes();
     unwritten_bytes_ += log.unwritten_bytes();
     // Trimming visits every waiting feed, so it comes round again only after as many pushes.
-    topic.trim_at_records = 2 * log.in_ring().size() + topic.waiting_feeds().size() + 64;
+    topic.trim_at_log2 = static_cast<std::uint8_t>(
+        std::bit_width(2 * log.in_ring().size() + topic.waiting_feeds().size() + 63));
 }
 
 void Topics::remove(Topic& topic) {

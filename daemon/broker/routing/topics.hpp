@@ -28,7 +28,7 @@ public:
         topic.notifications += record.notifications;
         log_bytes_ += record.bytes;
         ring_floor_ = std::min(ring_floor_, record.position);
-        if (topic.log.in_ring().size() >= topic.trim_at_records) {
+        if (topic.log.in_ring().size() >> topic.trim_at_log2 != 0) {
             mark_untidy(topic);
         }
     }
