@@ -22,6 +22,9 @@ public:
 
     bool paused() const { return client_.wait != Wait::none; }
     bool can_resume() const;
+    bool has_backlog() const {
+        return client_.outbox.listener() != nullptr && client_.outbox.listener()->stalled;
+    }
     bool logged_in() const { return client_.id != 0; }
     /// It takes no more input, and its connection closes once it has been flushed.
     bool ended() const { return ended_; }

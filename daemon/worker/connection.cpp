@@ -121,9 +121,13 @@ void Connection::flush() {
 }
 
 void Connection::continue_input() {
-    if (session_.paused() ? session_.can_resume() : more_input_) {
+    if (session_.paused()) {
+        if (session_.can_resume()) {
+            owner_.serve_after_others(*this);
+        }
+    } else if (more_input_) {
         owner_.serve_soon(*this);
-    } else if (!session_.paused()) {
+    } else {
         await(Socket::wait_read);
     }
 }

@@ -64,6 +64,12 @@ void Connections::serve_soon(Connection& connection) {
     }
 }
 
+void Connections::serve_after_others(Connection& connection) {
+    if (!std::exchange(connection.to_serve_, true)) {
+        paused_.push_back(share(connection));
+    }
+}
+
 void Connections::enqueue(std::deque<Pointer>& line, Connection& connection) {
     if (connection.is_open() && !std::exchange(connection.to_flush_, true)) {
         line.push_back(share(connection));
@@ -72,6 +78,10 @@ void Connections::enqueue(std::deque<Pointer>& line, Connection& connection) {
 
 void Connections::serve() {
     served_.swap(to_serve_);
+    if (!paused_.empty()) {
+        served_.push_back(std::move(paused_.front()));
+        paused_.pop_front();
+    }
     for (const Pointer& connection : served_) {
         connection->to_serve_ = false;
         if (connection->is_open()) {
@@ -110,7 +120,9 @@ void Connections::flush_line(std::deque<Pointer>& line, std::int64_t slice_ns) {
         const Pointer connection = std::move(line.front());
         line.pop_front();
         connection->to_flush_ = false;
-        if (connection->is_open()) {
+        if (&line == &woken_ && connection->session_.has_backlog()) {
+            flush_after_others(*connection);
+        } else if (connection->is_open()) {
             connection->flush();
         }
         if (!line.empty() && os::monotonic_ns() >= end_ns) {

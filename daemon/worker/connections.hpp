@@ -26,7 +26,9 @@ public:
     void serve();
     /// Writes to those just served, and to as many others as fit a slice of time.
     void flush();
-    bool has_work() const { return !to_serve_.empty() || !woken_.empty() || !behind_.empty(); }
+    bool has_work() const {
+        return !to_serve_.empty() || !paused_.empty() || !woken_.empty() || !behind_.empty();
+    }
 
     /// When expire() next has something to do.
     std::int64_t next_deadline_ms() const {
@@ -41,6 +43,8 @@ public:
     // For Connection.
     std::shared_ptr<Connection> share(const Connection& open) const { return all_[open.index_]; }
     void serve_soon(Connection& connection);
+    /// For one whose request has paused, so that a crowd of long ones does not delay new ones.
+    void serve_after_others(Connection& connection);
     void flush_soon(Connection& connection) { enqueue(woken_, connection); }
     /// For one that has a backlog, so that it does not delay those that have none.
     void flush_after_others(Connection& connection) { enqueue(behind_, connection); }
@@ -51,6 +55,7 @@ private:
     using Pointer = std::shared_ptr<Connection>;
 
     void enqueue(std::deque<Pointer>& line, Connection& connection);
+
     void flush_line(std::deque<Pointer>& line, std::int64_t slice_ns);
     void set_deadline(Connection& connection, std::int64_t deadline_ms);
     void enforce_memory_limit();
@@ -61,6 +66,7 @@ private:
     std::vector<Pointer> all_;
     std::vector<Pointer> to_serve_;
     std::vector<Pointer> served_;
+    std::deque<Pointer> paused_;
     std::deque<Pointer> woken_;
     std::deque<Pointer> behind_;
     Pacer pacer_;

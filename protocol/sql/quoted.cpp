@@ -1,5 +1,6 @@
 // The lexer's quoted tokens: '', "", E'', U&'', U&"" and $$.
 
+#include "libcore/base/buffer.hpp"
 #include "libcore/base/text.hpp"
 #include "protocol/sql/errors.hpp"
 #include "protocol/sql/lexer.hpp"
@@ -133,18 +134,18 @@ void Lexer::scan_quoted(const char* quote) {
 
 /// A token that goes on after its first `closing` quote.
 void Lexer::scan_joined(const char* quote, const char* closing) {
+    // Kept between calls, so that a payload with quotes needs neither an allocation nor a second search.
+    static thread_local Buffer joined;
+    joined.clear();
+    const char* opening = quote;
     while (const char* const next = resumption(closing)) {
-        closing = find_closing(next + 1, *quote);
-    }
-    char* const joined = arena_->allocate(static_cast<std::size_t>(closing - quote));
-    char* out = joined;
-    for (const char* opening = quote; opening != nullptr;) {
-        const char* const part_end = find_closing(opening + 1, *quote);
-        const char* const next = resumption(part_end);
-        out = copy_bytes(out, {opening + 1, next == part_end + 1 ? next : part_end});
+        joined.append({opening + 1, next == closing + 1 ? next : closing});
         opening = next;
+        closing = find_closing(opening + 1, *quote);
     }
-    emit(*quote == '"' ? TokenKind::quoted_name : TokenKind::string, 0, {joined, out}, closing + 1);
+    joined.append({opening + 1, closing});
+    emit(*quote == '"' ? TokenKind::quoted_name : TokenKind::string, 0, arena_->copy(joined.view()),
+         closing + 1);
 }
 
 void Lexer::scan_escaped(const char* quote) {
