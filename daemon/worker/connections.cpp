@@ -2,7 +2,6 @@
 
 #include "daemon/worker/tcp.hpp"
 
-#include <sched.h>
 #include <spdlog/spdlog.h>
 
 namespace notifyd::worker {
@@ -21,7 +20,8 @@ constexpr std::int64_t behind_slice_ns = 500'000;
 
 } // namespace
 
-Connections::Connections(broker::Broker& broker) : broker_{broker}, read_buffer_(read_bytes) {
+Connections::Connections(broker::Broker& broker, Yielder& yielder)
+    : broker_{broker}, read_buffer_(read_bytes), pacer_{yielder} {
     load_tls();
 }
 
@@ -107,7 +107,7 @@ void Connections::flush() {
     if (round_due) {
         flush_line(woken_, woken_slice_ns);
     } else if (served_.empty() && behind_.empty() && !woken_.empty()) {
-        sched_yield(); // To the publishers that the round is waiting for.
+        pacer_.wait();
     }
     served_.clear();
     flush_line(behind_, behind_slice_ns);

@@ -11,7 +11,7 @@ namespace notifyd::worker {
 /// A worker's connections: whose turn it is, what they hold, and when they run out of time.
 class Connections {
 public:
-    explicit Connections(broker::Broker& broker);
+    Connections(broker::Broker& broker, Yielder& yielder);
     ~Connections();
 
     broker::Broker& broker() const { return broker_; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/broker/broker.hpp"
+#include "daemon/worker/yielder.hpp"
 
 #include <asio/io_context.hpp>
 
@@ -10,17 +11,19 @@ namespace notifyd::worker {
 /// events come close together it polls for a moment first. With sparse traffic it never does.
 class Idler {
 public:
-    Idler(asio::io_context& io, const broker::Broker& broker) : io_{io}, broker_{broker} {}
+    Idler(asio::io_context& io, const broker::Broker& broker, Yielder& yielder)
+        : io_{io}, broker_{broker}, yielder_{yielder} {}
 
     /// Returns whether it slept.
     bool wait();
 
 private:
-    bool poll_until(std::int64_t end_ns);
+    bool poll_from(std::int64_t start_ns);
 
     asio::io_context& io_;
     const broker::Broker& broker_;
-    int short_gaps_ = 0;
+    Yielder& yielder_;
+    int credit_ = 0;
 };
 
 } // namespace notifyd::worker

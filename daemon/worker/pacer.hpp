@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libcore/os/clock.hpp"
+#include "daemon/worker/yielder.hpp"
 #include "libcore/queue/position.hpp"
 
 #include <algorithm>
@@ -12,12 +12,17 @@ namespace notifyd::worker {
 /// as when the publisher itself waits for the delivery.
 class Pacer {
 public:
+    explicit Pacer(Yielder& yielder) : yielder_{yielder} {}
+
+    /// For a turn with nothing else to do: lets the publishers run.
+    void wait() { yielder_.yield(os::monotonic_ns()); }
+
     /// Whether to begin writing to the listeners that wait.
     bool allows(queue::Position head) {
         const std::int64_t now_ns = os::monotonic_ns();
         if (rounds_unpaced_ > 0) {
             --rounds_unpaced_;
-        } else if (now_ns < last_round_ns_ + spacing_ns) {
+        } else if (now_ns < last_round_ns_ + spacing_ns && yielder_.pays(now_ns)) {
             head_when_held_ = std::min(head_when_held_, head);
             return false;
         } else if (head == head_when_held_) {
@@ -35,6 +40,7 @@ private:
     static constexpr std::uint64_t vain_waits_to_stop = 8;
     static constexpr int rounds_between_tries = 200;
 
+    Yielder& yielder_;
     std::int64_t last_round_ns_ = 0;
     queue::Position head_when_held_ = queue::Position::never();
     std::uint64_t vain_waits_ = 0;

@@ -37,7 +37,8 @@ private:
     broker::Broker broker_;
     std::optional<relay::Gate> gate_;
     asio::io_context io_{ASIO_CONCURRENCY_HINT_UNSAFE};
-    Connections connections_{broker_};
+    Yielder yielder_;
+    Connections connections_{broker_, yielder_};
     std::list<Acceptor> acceptors_;
     asio::posix::stream_descriptor doorbell_;
     asio::steady_timer timer_{io_};
@@ -68,7 +69,7 @@ Worker::Worker(child::Context& context)
 }
 
 void Worker::run() {
-    Idler idler{io_, broker_};
+    Idler idler{io_, broker_, yielder_};
     for (bool woken = false;;) {
         turn(woken);
         if (stop_ms_ != INT64_MAX && (connections_.empty() || os::coarse_ms() >= stop_ms_)) {
