@@ -21,7 +21,7 @@ constexpr std::int64_t behind_slice_ns = 500'000;
 } // namespace
 
 Connections::Connections(broker::Broker& broker, Yielder& yielder)
-    : broker_{broker}, read_buffer_(read_bytes), pacer_{yielder} {
+    : broker_{broker}, yielder_{yielder}, read_buffer_(read_bytes), pacer_{yielder} {
     load_tls();
 }
 
@@ -85,6 +85,7 @@ void Connections::serve() {
     for (const Pointer& connection : served_) {
         connection->to_serve_ = false;
         if (connection->is_open()) {
+            yielder_.note_served(connection.get());
             connection->serve(read_buffer_);
             account(*connection, connection->input_.capacity() + connection->session_.memory_bytes());
             enforce_memory_limit();
@@ -107,7 +108,7 @@ void Connections::flush() {
     if (round_due) {
         flush_line(woken_, woken_slice_ns);
     } else if (served_.empty() && behind_.empty() && !woken_.empty()) {
-        pacer_.wait();
+        yielder_.yield(os::monotonic_ns()); // To the publishers that the round waits for.
     }
     served_.clear();
     flush_line(behind_, behind_slice_ns);

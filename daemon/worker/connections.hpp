@@ -61,6 +61,7 @@ private:
     void enforce_memory_limit();
 
     broker::Broker& broker_;
+    Yielder& yielder_;
     std::shared_ptr<const access::TlsContext> tls_;
     std::vector<char> read_buffer_;
     std::vector<Pointer> all_;

@@ -12,10 +12,7 @@ namespace notifyd::worker {
 /// as when the publisher itself waits for the delivery.
 class Pacer {
 public:
-    explicit Pacer(Yielder& yielder) : yielder_{yielder} {}
-
-    /// For a turn with nothing else to do: lets the publishers run.
-    void wait() { yielder_.yield(os::monotonic_ns()); }
+    explicit Pacer(const Yielder& yielder) : yielder_{yielder} {}
 
     /// Whether to begin writing to the listeners that wait.
     bool allows(queue::Position head) {
@@ -40,7 +37,7 @@ private:
     static constexpr std::uint64_t vain_waits_to_stop = 8;
     static constexpr int rounds_between_tries = 200;
 
-    Yielder& yielder_;
+    const Yielder& yielder_;
     std::int64_t last_round_ns_ = 0;
     queue::Position head_when_held_ = queue::Position::never();
     std::uint64_t vain_waits_ = 0;
