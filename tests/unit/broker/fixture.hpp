@@ -102,7 +102,8 @@ struct FakeDaemon {
         bool progress = worker.has_work();
         worker.begin_turn(false);
         for (FakeClient& client : clients) {
-            if (&client.broker == &worker && (client.session.paused() ? client.session.can_resume() : !client.input.empty())) {
+            if (&client.broker == &worker &&
+                (client.session.paused() ? client.session.can_resume() : !client.input.empty())) {
                 const std::size_t used = client.session.receive(client.input);
                 client.input.erase(0, used);
                 progress |= used != 0 || client.session.paused();

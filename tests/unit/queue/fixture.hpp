@@ -17,7 +17,9 @@ inline constexpr Options small{.ring_bytes = 4 * page_bytes, .workers = 2};
 struct Process {
     Process(Queue& shared, unsigned index) : queue{shared}, member{shared, index} {}
 
-    void listen(std::string_view channel, bool prefix = false) { interest.add(make_key("db", channel), prefix); }
+    void listen(std::string_view channel, bool prefix = false) {
+        interest.add(make_key("db", channel), prefix);
+    }
     bool commit(std::string_view channel, std::string_view body) {
         Batch batch{queue};
         body.copy(batch.add("db", channel, body.size()), body.size());

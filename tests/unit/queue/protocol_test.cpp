@@ -208,7 +208,8 @@ bool exchange_sequences(bool (*run)(const std::vector<Job>&)) {
             std::uint32_t sent = 0;
             for (bool healthy = true; healthy;) {
                 self.member.take_signals();
-                const std::string body = std::to_string(index) + std::to_string(sent) + std::string(sent % 900, ' ');
+                const std::string body =
+                    std::to_string(index) + std::to_string(sent) + std::string(sent % 900, ' ');
                 const bool wrote = sent < count && self.commit("noise", body) && self.commit("all", body);
                 sent += wrote ? 1 : 0;
                 self.reader.read(
