@@ -52,14 +52,15 @@ def check_main_job(prefix, sample, start_notifyd, monkeypatch):
 
 
 def test_the_package_runs_the_main_job(deb, unpacked, start_notifyd, monkeypatch):
-    assert {"libssl3", "libpq5", "libsystemd0"} <= set(
-        re.findall(r"lib[a-z]+\d", run("dpkg-deb", "--field", deb, "Depends")))
+    assert {"libssl3", "libpq5", "libsystemd0", "tzdata"} <= set(
+        re.findall(r"[a-z]+\d?", run("dpkg-deb", "--field", deb, "Depends")))
     assert sorted(page.name for page in (unpacked / "usr/share/man/man1").iterdir()) == [
         f"{program.name}.1.gz" for program in sorted((unpacked / "usr/bin").iterdir())]
     assert (unpacked / "usr/share/doc/notifyd/operations.md").exists()
     check_main_job(unpacked / "usr", unpacked / SETTINGS[1:], start_notifyd, monkeypatch)
 
 
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_an_installation_from_a_clone_stands_alone(tmp_path, start_notifyd, monkeypatch):
     clone, prefix = tmp_path / "clone", tmp_path / "a prefix"
     build = clone / "build" / PRESET
