@@ -2,6 +2,7 @@
 #include "protocol/pg/wire.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <libpq-fe.h>
 
 #include <array>

@@ -4,6 +4,7 @@
 #include "libcore/os/fd.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <iostream>
