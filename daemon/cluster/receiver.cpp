@@ -39,6 +39,10 @@ bool Receiver::take(Cursor at, std::string_view message) {
     const auto decoded = decode_envelope(message);
     if (const auto* const malformed = std::get_if<Malformed>(&decoded)) {
         refuse(at, malformed->why);
+        if (malformed->why == other_version.why && message.size() > envelope_bytes &&
+            !std::exchange(met_other_version_, true)) {
+            intake_.add_gap("a node of the cluster sent commits in the format of another version of notifyd");
+        }
     } else if (const auto& envelope = std::get<Envelope>(decoded); envelope.node.id != shared_.id) {
         Peer& peer = find_or_add(envelope);
         peer.node = envelope.node;
@@ -187,6 +191,7 @@ void Receiver::refuse(Cursor at, std::string_view why) {
 }
 
 bool Receiver::commit() {
+    met_other_version_ = false;
     drop_stale_partials();
     incoming_.cursor = cursor_;
     for (const auto& [id, partial] : partials_) {

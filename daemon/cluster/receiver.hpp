@@ -56,6 +56,7 @@ private:
     ParcelReader reader_;
     std::int64_t refusal_logged_ms_ = INT64_MIN;
     bool announce_ = false;
+    bool met_other_version_ = false; ///< Since the last commit(): one gap covers a whole append.
 };
 
 } // namespace notifyd::cluster

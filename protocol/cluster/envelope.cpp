@@ -28,7 +28,7 @@ std::variant<Envelope, Malformed> decode_envelope(std::string_view message) {
         return Malformed{"it is not from notifyd"};
     }
     if (message[4] != format_version) {
-        return Malformed{"its format is of another version of notifyd"};
+        return other_version;
     }
     if (message.size() < envelope_bytes) {
         return Malformed{"its header is cut short"};

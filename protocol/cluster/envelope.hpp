@@ -42,6 +42,9 @@ struct Malformed {
     std::string_view why;
 };
 
+/// In every version, only a message that is longer than `envelope_bytes` can carry commits.
+inline constexpr Malformed other_version{"its format is of another version of notifyd"};
+
 /// Writes `envelope_bytes`, which the data must follow.
 void write_envelope(const Envelope& envelope, char* header);
 [[nodiscard]] std::variant<Envelope, Malformed> decode_envelope(std::string_view message);

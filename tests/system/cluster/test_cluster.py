@@ -135,7 +135,7 @@ def test_malformed_and_unknown_messages_are_refused_without_harm(nats, stream, p
     stored = [base64.b64decode(nats.stream("MSG.GET", stream, seq=seq)["message"]["data"])
               for seq in range(1, last + 1)]
     real = next(message for message in stored if b"real" in message)
-    bad = [b"", b"hello", real[:20], real[:4] + b"\2" + real[5:], real[:24] + b"\xff" * 24 + real[48:]]
+    bad = [b"", b"hello", real[:20], real[:4] + b"\2" + real[5:48], real[:24] + b"\xff" * 24 + real[48:]]
 
     for message in [*bad, real]:  # A repeat is well formed, and dropped.
         nats.request(f"notifyd.{stream}", message)
@@ -144,6 +144,17 @@ def test_malformed_and_unknown_messages_are_refused_without_harm(nats, stream, p
     assert payloads(listener, 1) == ["still"]
     assert link(pair[1])["messages_refused_total"] == len(bad)
     assert "refused message" in pair[1].log()
+
+
+def test_commits_in_an_unknown_format_close_the_listeners(nats, stream, pair):
+    listener = listen(pair[1])
+    nats.request(f"notifyd.{stream}", b"NFYD\2" + bytes(100))
+    error = listener.wait_closed()
+    assert error.sqlstate == "NF001" and "another version" in error.message
+
+    listener = listen(pair[1])
+    notify(pair[0], "still")
+    assert payloads(listener, 1) == ["still"]
 
 
 def test_the_stream_is_made_as_set_and_a_wrong_one_is_named(nats, stream, start_node):
