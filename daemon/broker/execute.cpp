@@ -102,7 +102,7 @@ void bind_portal(Client& client, Portal& portal, const sql::Statement& statement
                     "EXECUTE cannot run an empty statement or another EXECUTE"};
     }
     if (target->plan) {
-        portal.cursor.open_execute(*target->plan, statement, parameters, portal.result_formats, host);
+        portal.cursor.open_execute(*target->plan, statement, portal.result_formats, host);
     }
     portal.statement = &*target->statement;
     portal.plan = target->plan;

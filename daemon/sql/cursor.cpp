@@ -85,7 +85,7 @@ void Cursor::open(const Plan& plan, std::span<const Parameter> parameters,
     stage_ = Stage::opened;
 }
 
-void Cursor::open_execute(const Plan& prepared, const Statement& execute, std::span<const Parameter>,
+void Cursor::open_execute(const Plan& prepared, const Statement& execute,
                           std::span<const std::uint16_t> result_formats, Host& host) {
     const auto& given = details_of<Arguments>(execute);
     const std::size_t expected = reset(prepared, result_formats, host).size();

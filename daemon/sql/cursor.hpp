@@ -22,7 +22,6 @@ public:
     /// The arguments of EXECUTE run with the first call of next(). As in PostgreSQL, they cannot refer to
     /// the parameters of the Bind around them.
     void open_execute(const Plan& prepared, const Statement& execute,
-                      std::span<const Parameter> outer_parameters,
                       std::span<const std::uint16_t> result_formats, Host& host);
 
     /// Appends at most one DataRow, and nothing if it throws. `working` ends a slice of work: the caller

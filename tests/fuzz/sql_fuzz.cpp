@@ -81,7 +81,7 @@ private:
             break;
         case StatementKind::execute:
             if (prepared_) {
-                cursor_.open_execute(*prepared_, statement, {}, {}, host_);
+                cursor_.open_execute(*prepared_, statement, {}, host_);
                 fetch();
             }
             break;
