@@ -113,6 +113,9 @@ std::size_t Session::serve(std::string_view input) {
         }
         rest.remove_prefix(frame->size());
     }
+    if (client_.settings.has_set_session_timeout()) [[unlikely]] {
+        restart_timeouts();
+    }
     if (ended_) {
         client_.workspace.reset();
     } else if (idle()) {
@@ -120,6 +123,13 @@ std::size_t Session::serve(std::string_view input) {
         broker.workspaces().give(std::exchange(client_.workspace, nullptr), bytes);
     }
     return input.size() - rest.size();
+}
+
+void Session::restart_timeouts() {
+    if (!timeouts_) {
+        timeouts_ = std::make_unique<Timeouts>();
+    }
+    timeouts_->restart(client_, !paused());
 }
 
 /// What reached an idle listener before its request is not held up by that request. Further into the input
@@ -307,7 +317,10 @@ std::string_view Session::activity() const {
 }
 
 std::size_t Session::memory_bytes() const {
-    return client_.outbox.memory_bytes() + (client_.workspace ? client_.workspace->memory_bytes() : 0) +
+    const routing::Listener* const listener = client_.outbox.listener();
+    return (listener != nullptr ? listener->subscriptions.size() * sizeof(routing::Subscription) : 0) +
+           client_.outbox.memory_bytes() + client_.settings.memory_bytes() +
+           (client_.workspace ? client_.workspace->memory_bytes() : 0) +
            (client_.statements ? client_.statements->memory_bytes() : 0);
 }
 

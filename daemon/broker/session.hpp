@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/broker/client.hpp"
+#include "daemon/broker/timeouts.hpp"
 
 namespace notifyd::broker {
 
@@ -28,6 +28,10 @@ public:
     bool logged_in() const { return client_.id != 0; }
     /// It takes no more input, and its connection closes once it has been flushed.
     bool ended() const { return ended_; }
+
+    /// When its own settings have it terminated, unless it has received more by then; 0 for never.
+    std::int64_t deadline_ms() const { return timeouts_ ? timeouts_->deadline_ms() : 0; }
+    void time_out() { terminate(timeouts_->reason()); }
 
     /// Sends a FATAL, at a frame boundary, and ends.
     void terminate(const Error& reason);
@@ -57,9 +61,11 @@ private:
     bool send_ready();
     bool idle() const { return client_.state == TransactionState::none && !ready_due_ && !in_message_; }
     bool close_if_failed();
+    void restart_timeouts();
 
     Client client_;
     std::unique_ptr<Greeting> greeting_; ///< Until it is logged in.
+    std::unique_ptr<Timeouts> timeouts_; ///< Once it has set one.
     std::int64_t started_ms_ = os::coarse_ms();
     bool used_password_ = false;
     bool in_message_ = false; ///< It has paused part of the way through one.

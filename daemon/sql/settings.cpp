@@ -235,6 +235,15 @@ void Settings::store(Id id, std::optional<std::string> value) {
         values.push_back({id, std::move(*value)});
     }
     refresh(id);
+    measure();
+}
+
+void Settings::measure() {
+    std::size_t bytes = changes_->undo.empty() ? 0 : changes_->undo.back().log_bytes;
+    for (const Entry& entry : changes_->values) {
+        bytes += entry.value.size();
+    }
+    memory_bytes_ = static_cast<std::uint32_t>(bytes);
 }
 
 /// Keeps the copies that are read for every message.
@@ -243,6 +252,9 @@ void Settings::refresh(Id id) {
     switch (id < definitions().size() ? code_of(definitions()[id].name) : 0) {
     case "client_encoding"_w: encoding_ = Encoding::find(value); break;
     case "notifyd.positions"_w: positions_ = value == "on"; break;
+    case "idle_session_timeout"_w:
+    case "idle_in_transaction_session_timeout"_w:
+    case "transaction_timeout"_w: has_set_session_timeout_ |= value != "0"; break;
     case "client_min_messages"_w:
         hidden_severities_ = value == "error" ? 2 : value == "warning" ? 1 : 0;
         break;
@@ -252,8 +264,9 @@ void Settings::refresh(Id id) {
 
 void Settings::rollback_to(std::size_t mark) {
     for (; undo_entries_ > mark; --undo_entries_) {
-        store(changes_->undo.back().id, std::move(changes_->undo.back().before));
+        Changes::Undo last = std::move(changes_->undo.back());
         changes_->undo.pop_back();
+        store(last.id, std::move(last.before));
     }
 }
 
@@ -274,6 +287,7 @@ void Settings::settle(bool committed, bool chain) {
             store(entry->id, std::move(entry->before));
         }
     }
+    measure();
     for (Entry& mode : modes) {
         change(mode.id, std::move(mode.value), true);
     }

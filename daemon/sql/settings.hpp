@@ -28,6 +28,10 @@ public:
     std::string get(std::string_view name) const;
     /// Of a timeout, such as statement_timeout; 0 for none.
     std::int64_t milliseconds(std::string_view name) const;
+    /// Whether a timeout that ends the session has ever been other than 0.
+    bool has_set_session_timeout() const { return has_set_session_timeout_; }
+    /// Of its values, and of what a rollback would restore.
+    std::size_t memory_bytes() const { return memory_bytes_; }
     const Encoding& encoding() const { return *encoding_; }
     bool positions() const { return positions_; }
     bool wants(Severity severity) const { return static_cast<int>(severity) >= hidden_severities_; }
@@ -79,6 +83,7 @@ private:
     void change(Id id, std::optional<std::string> value, bool local);
     void store(Id id, std::optional<std::string> value);
     void refresh(Id id);
+    void measure();
     void settle(bool committed, bool chain);
     void write_report(Buffer& out);
 
@@ -87,8 +92,10 @@ private:
     std::unique_ptr<Changes> changes_;
     const Encoding* encoding_ = &Encoding::utf8();
     std::uint32_t undo_entries_ = 0;
+    std::uint32_t memory_bytes_ = 0;
     std::uint8_t hidden_severities_ = 0;
     bool positions_ = false;
+    bool has_set_session_timeout_ = false;
     bool queried_ = false;
     bool unreported_ = true;
     bool greeted_ = false;

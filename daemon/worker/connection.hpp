@@ -77,6 +77,7 @@ private:
     bool to_serve_ = false;
     bool to_flush_ = false;
     bool lingers_ = false;
+    bool set_own_deadline_ = false;
     std::uint32_t index_ = 0;
     std::size_t counted_bytes_ = 0;
     std::int64_t deadline_ms_ = 0;

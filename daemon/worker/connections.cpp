@@ -137,8 +137,9 @@ void Connections::account(Connection& connection, std::size_t held_bytes) {
     const broker::Session& session = connection.session_;
     if (session.ended() && !connection.surplus_ && !std::exchange(connection.lingers_, true)) {
         set_deadline(connection, os::coarse_ms() + linger_ms);
-    } else if (session.logged_in() && !session.ended()) {
-        set_deadline(connection, 0);
+    } else if (session.logged_in() && !session.ended() &&
+               (connection.deadline_ms_ != 0 || session.deadline_ms() != 0)) {
+        set_deadline(connection, session.deadline_ms(), true);
     }
 }
 
@@ -149,23 +150,32 @@ void Connections::enforce_memory_limit() {
         largest->abort(
             {sqlstate::out_of_memory,
              fmt::format("terminating connection because its worker holds more than {} MiB of unfinished "
-                         "requests, statements and transactions, and this one holds the most",
+                         "requests, transactions, statements, settings and subscriptions, "
+                         "and this one holds the most",
                          broker::limits::worker_bytes >> 20)});
     }
 }
 
-void Connections::set_deadline(Connection& connection, std::int64_t deadline_ms) {
+void Connections::set_deadline(Connection& connection, std::int64_t deadline_ms, bool own) {
     if (connection.deadline_ms_ != 0) {
-        deadlines_.erase({connection.deadline_ms_, &connection});
+        (connection.set_own_deadline_ ? own_deadlines_ : deadlines_)
+            .erase({connection.deadline_ms_, &connection});
     }
     connection.deadline_ms_ = deadline_ms;
+    connection.set_own_deadline_ = own;
     if (deadline_ms != 0) {
-        deadlines_.emplace(deadline_ms, &connection);
+        (own ? own_deadlines_ : deadlines_).emplace(deadline_ms, &connection);
     }
 }
 
 void Connections::expire() {
-    while (next_deadline_ms() <= os::coarse_ms()) {
+    const std::int64_t now_ms = os::coarse_ms();
+    while (earliest_ms(own_deadlines_) <= now_ms) {
+        Connection& connection = *own_deadlines_.begin()->second;
+        set_deadline(connection, 0);
+        connection.session_.time_out();
+    }
+    while (earliest_ms(deadlines_) <= now_ms) {
         const Pointer connection = share(*deadlines_.begin()->second);
         connection->abort(connection->surplus_
                               ? Error{sqlstate::too_many_connections, "sorry, too many clients already"}

@@ -32,7 +32,7 @@ public:
 
     /// When expire() next has something to do.
     std::int64_t next_deadline_ms() const {
-        return deadlines_.empty() ? INT64_MAX : deadlines_.begin()->first;
+        return std::min(earliest_ms(deadlines_), earliest_ms(own_deadlines_));
     }
     void expire();
     void close_vanished();
@@ -53,11 +53,16 @@ public:
 
 private:
     using Pointer = std::shared_ptr<Connection>;
+    using Deadlines = std::set<std::pair<std::int64_t, Connection*>>;
+
+    static std::int64_t earliest_ms(const Deadlines& all) {
+        return all.empty() ? INT64_MAX : all.begin()->first;
+    }
 
     void enqueue(std::deque<Pointer>& line, Connection& connection);
 
     void flush_line(std::deque<Pointer>& line, std::int64_t slice_ns);
-    void set_deadline(Connection& connection, std::int64_t deadline_ms);
+    void set_deadline(Connection& connection, std::int64_t deadline_ms, bool own = false);
     void enforce_memory_limit();
 
     broker::Broker& broker_;
@@ -71,7 +76,8 @@ private:
     std::deque<Pointer> woken_;
     std::deque<Pointer> behind_;
     Pacer pacer_;
-    std::set<std::pair<std::int64_t, Connection*>> deadlines_;
+    Deadlines deadlines_;     ///< Of those that have not logged in, or are over.
+    Deadlines own_deadlines_; ///< Of sessions that have set a timeout.
     std::size_t held_bytes_ = 0;
 };
 

@@ -25,6 +25,8 @@ inline constexpr SqlState untranslatable_character{"22P05"};
 inline constexpr SqlState active_sql_transaction{"25001"};
 inline constexpr SqlState no_active_sql_transaction{"25P01"};
 inline constexpr SqlState in_failed_sql_transaction{"25P02"};
+inline constexpr SqlState idle_in_transaction_session_timeout{"25P03"};
+inline constexpr SqlState transaction_timeout{"25P04"};
 inline constexpr SqlState invalid_sql_statement_name{"26000"};
 inline constexpr SqlState invalid_authorization{"28000"};
 inline constexpr SqlState invalid_password{"28P01"};
@@ -43,6 +45,7 @@ inline constexpr SqlState program_limit_exceeded{"54000"};
 inline constexpr SqlState object_not_in_prerequisite_state{"55000"};
 inline constexpr SqlState query_canceled{"57014"};
 inline constexpr SqlState admin_shutdown{"57P01"};
+inline constexpr SqlState idle_session_timeout{"57P05"};
 inline constexpr SqlState io_error{"58030"};
 /// notifyd's own: notifications were or would be missed, so the application must resynchronise.
 inline constexpr SqlState history_lost{"NF001"};

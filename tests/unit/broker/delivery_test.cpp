@@ -271,3 +271,23 @@ TEST_CASE("any mix of slow sockets, transactions, prefixes and resumes gets the 
     }
     CHECK(daemon.queue.total(Gauge::spilled_bytes) == 0);
 }
+
+TEST_CASE("settings and subscriptions count towards what a session holds, for as long as they last") {
+    FakeDaemon daemon;
+    FakeClient& client = daemon.connect(0);
+    const std::size_t at_first = client.session.memory_bytes();
+
+    daemon.run(client, "SELECT count(set_config('my.n' || n, repeat('x', 50000), false)) "
+                       "FROM generate_series(1, 100) AS n");
+    CHECK(client.session.memory_bytes() == at_first + 5'000'000);
+    daemon.run(client, "BEGIN; RESET ALL");
+    CHECK(client.session.memory_bytes() > 5'000'000);
+    daemon.run(client, "COMMIT");
+    CHECK(client.session.memory_bytes() == at_first);
+
+    daemon.run(client, "SELECT count(notifyd_listen('c' || n)) FROM generate_series(1, 1000) AS n");
+    CHECK(client.session.memory_bytes() > 50'000);
+    daemon.run(client, "UNLISTEN *");
+    CHECK(client.session.memory_bytes() == at_first);
+    CHECK(client.errors.empty());
+}
