@@ -28,6 +28,10 @@ add_compile_definitions(NOTIFYD_VERSION="${PROJECT_VERSION}")
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     add_compile_options(-Wno-subobject-linkage) # It takes an included .cpp file for a header.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Optimising at link time, GCC 12 reports overflows on paths through std::string that cannot be taken.
+    add_link_options(-Wno-stringop-overflow)
+endif()
 if(NOTIFYD_WERROR)
     add_compile_options(-Werror)
 endif()
