@@ -57,11 +57,12 @@ void SpillFile::discard(std::uint64_t offset, std::size_t bytes) {
         length += next->second;
         holes_.erase(next);
     }
-    if (auto previous = holes_.lower_bound(offset);
-        previous != holes_.begin() && (--previous, previous->first + previous->second == offset)) {
-        offset = previous->first;
-        length += previous->second;
-        holes_.erase(previous);
+    if (const auto after = holes_.lower_bound(offset); after != holes_.begin()) {
+        if (const auto previous = std::prev(after); previous->first + previous->second == offset) {
+            offset = previous->first;
+            length += previous->second;
+            holes_.erase(previous);
+        }
     }
     if (offset + length == end_ && file_.truncate(offset)) {
         end_ = offset;
