@@ -79,7 +79,7 @@ struct Field {
     std::string_view routine;    ///< If the value is the name of an I/O function, how that ends.
 };
 
-constexpr auto fields = std::to_array<Field>({
+constexpr auto known_fields = std::to_array<Field>({
     {"oid", &type::oid, [](const Type& of) { return oid_of(&of); }},
     {"typname", &type::name, [](const Type& of) { return Value::of_text(of.name); }},
     {"typarray", &type::oid, [](const Type& of) { return oid_of(array_of(of)); }},
@@ -164,8 +164,8 @@ std::optional<CatalogAnswer> answer_catalog_query(const Query& foreign, Context&
     for (std::string_view columns = known->columns; !columns.empty();) {
         std::string_view column = take_until(columns, '|');
         const std::string_view name = take_until(column, '=');
-        const Field& field =
-            *chosen.emplace_back(std::ranges::find(fields, column.empty() ? name : column, &Field::name));
+        const Field& field = *chosen.emplace_back(
+            std::ranges::find(known_fields, column.empty() ? name : column, &Field::name));
         answer.columns.emplace_back(name, field.type != nullptr ? field.type : array_of(type::oid));
     }
     std::vector<Value> items;

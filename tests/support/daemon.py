@@ -94,6 +94,8 @@ class Notifyd(Server):
             client = super().connect(**options)
             if worker is None or self.worker_of(client) == worker % len(self._first_pids):
                 return client
+            client.send(wire.TERMINATE)
+            client.wait_closed()  # Until then the daemon would still list and count it.
             client.close()
         raise AssertionError(f"no connection reached worker {worker}")
 
