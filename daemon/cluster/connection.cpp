@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 namespace notifyd::cluster {
@@ -20,9 +21,12 @@ public:
     explicit Exchange(std::function<void()> wake) : wake_{std::move(wake)} {}
 
     void run(const config::Cluster& settings, const std::string& url, const Joining& joining) {
+        // It outlives the guard: its closing is reported too, and would hide the failure that caused it.
+        std::optional<NatsClient> client;
         guard([&] {
             const auto self = shared_from_this();
-            NatsClient nats{settings, url, [self](std::string why) { self->fail(std::move(why)); }};
+            NatsClient& nats =
+                client.emplace(settings, url, [self](std::string why) { self->fail(std::move(why)); });
             const Joined joined = join_stream(nats, settings, joining);
             const std::string& inbox = joined.inbox;
             report([&](News& news) { news.joined = joined; });
