@@ -33,6 +33,7 @@ Role cluster_role(const config::Config& config) {
 std::vector<Role> list_roles(const config::Config& config, const std::vector<Listener>& clients,
                              const std::vector<Listener>& metrics) {
     std::vector<Role> roles;
+    roles.reserve(config.workers);
     for (unsigned index = 0; index < config.workers; ++index) {
         roles.push_back(
             {"worker", "worker " + std::to_string(index), worker::run, true, sockets_for(clients, index)});
