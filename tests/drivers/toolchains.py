@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 from urllib.parse import quote
 
@@ -57,9 +58,17 @@ def command_for(source):
         return [INTERPRETERS[source.suffix], source]
     BUILD.mkdir(parents=True, exist_ok=True)
     output = BUILD / "-".join(source.relative_to(ROOT).with_suffix("").parts)
-    with open(f"{output}.lock", "w") as lock:  # Against the other pytest processes.
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        return BUILDERS[source.suffix](source, output)
+    # Built once for all the pytest processes of a run: a second build would rewrite a program in use.
+    this_run = os.environ.get("PYTEST_XDIST_TESTRUNUID", uuid.uuid4().hex)
+    with open(f"{output}.lock", "a+") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        record.seek(0)
+        built_in, *command = record.read().split("\n")
+        if built_in != this_run:
+            command = [str(word) for word in BUILDERS[source.suffix](source, output)]
+            record.truncate(0)
+            record.write("\n".join([this_run, *command]))
+        return command
 
 
 @contextlib.contextmanager
