@@ -118,6 +118,7 @@ void Relay::converse() {
         source_->step();
     }
     publish();
+    std::this_thread::sleep_for(source_->rest_time());
     connection_->wait(!feed_.stalled());
     if (!running_since_ms_ && source_->running()) {
         running_since_ms_ = now_ms;

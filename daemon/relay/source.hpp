@@ -23,6 +23,8 @@ public:
 
     /// Handles the input that has been read, and sends what is due.
     virtual void step() = 0;
+    /// How long to let input gather before the next step.
+    virtual std::chrono::nanoseconds rest_time() { return {}; }
     /// Makes the upstream say something, and shows it that the relay lives.
     virtual void ping() = 0;
     /// Whether it has been set up.

@@ -9,6 +9,9 @@ namespace notifyd::relay {
 namespace {
 
 constexpr std::string_view message_prefix = "notifyd:";
+constexpr std::chrono::nanoseconds rest = std::chrono::microseconds{400};
+/// A read of this much is worth its wake-up, and more may be waiting.
+constexpr std::size_t ample_bytes = 7000;
 
 /// Reads pgoutput through a temporary slot, which PostgreSQL drops with the connection.
 class WalSource final : public Source {
@@ -30,13 +33,26 @@ public:
         if (stage_ != Stage::streaming && upstream_.finished()) {
             set_up();
         }
+        std::size_t bytes = 0;
         while (stage_ == Stage::streaming) {
             const std::string_view data = upstream_.next_copy_data();
             if (data.empty()) {
                 break;
             }
             std::visit([this](const auto& event) { handle(event); }, replication::decode(data));
+            bytes += data.size();
         }
+        if (bytes != 0) {
+            const std::int64_t now_ns = os::monotonic_ns();
+            trickling_ =
+                bytes < ample_bytes && now_ns - std::exchange(last_data_ns_, now_ns) < 2 * rest.count();
+        }
+    }
+
+    /// PostgreSQL sends each commit by itself. Waking for each, here and in the workers, takes CPU that
+    /// its writers need when they share the machine.
+    std::chrono::nanoseconds rest_time() override {
+        return std::exchange(trickling_, false) ? rest : rest.zero();
     }
 
     void ping() override {
@@ -130,6 +146,8 @@ private:
     std::int64_t lag_us_ = 0;
     bool has_committed_ = false; ///< Since the last keepalive.
     bool has_warned_ = false;
+    std::int64_t last_data_ns_ = 0;
+    bool trickling_ = false; ///< Small reads are coming close together.
 };
 
 } // namespace
