@@ -128,7 +128,9 @@ void Connection::send(const std::string& query) {
 }
 
 bool Connection::finished() {
-    while (has_result()) {
+        while (has_result()) {
+        heard_ms_ = os::coarse_ms();
+
         Owned<PGresult> result{PQgetResult(connection_.get())};
         if (!result || PQresultStatus(result.get()) == PGRES_COPY_BOTH) {
             return true;
@@ -151,6 +153,9 @@ std::string_view Connection::next_copy_data() {
     }
     if (size < 0) {
         fail();
+    }
+        if (size > 0) {
+        heard_ms_ = os::coarse_ms();
     }
     return {bytes, static_cast<std::size_t>(size)};
 }

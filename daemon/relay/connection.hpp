@@ -39,7 +39,7 @@ public:
     void read();
     /// Writes what it can. Then it has the event loop wake when the socket is ready.
     void wait(bool for_input);
-    /// When input last arrived.
+    /// When input last arrived. A quick answer is read with no wait, so taking one counts too.
     std::int64_t heard_ms() const { return heard_ms_; }
 
     void send(const std::string& query);

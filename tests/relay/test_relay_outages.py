@@ -59,12 +59,21 @@ def test_an_outage_closes_those_who_depend_on_it_and_then_heals(relay, mode, fau
 
 
 @both_modes
-def test_a_silent_upstream_is_noticed_and_an_idle_one_is_kept(relay, mode):
-    idle, silent = relay(mode, timeout="2s"), relay(mode, timeout="2s")
-    kept, lost = idle.listener("a"), silent.listener("a")
+def test_a_silent_upstream_is_noticed(relay, mode):
+    silent = relay(mode, timeout="2s")
+    lost = silent.listener("a")
     with frozen(silent.backend_pid()):
         assert_told_of_outage(lost)
     assert "has not answered" in silent.daemon.log()
+
+
+@both_modes
+def test_an_idle_upstream_is_kept(relay, mode):
+    # Not beside a frozen backend, which may hold a lock that this one needs.
+    idle = relay(mode, timeout="6s")
+    kept, pid = idle.listener("a"), idle.backend_pid()
+    outlived = f"SELECT now() - backend_start > '9s' FROM pg_stat_activity WHERE pid = {pid}"
+    wait_until(lambda: idle.upstream.value(outlived) == "t", "the connection to outlive its timeout")
     idle.notify("a")
     assert heard(kept) == [("a", "")]
 
