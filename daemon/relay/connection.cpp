@@ -128,7 +128,7 @@ void Connection::send(const std::string& query) {
 }
 
 bool Connection::finished() {
-        while (has_result()) {
+    while (has_result()) {
         heard_ms_ = os::coarse_ms();
 
         Owned<PGresult> result{PQgetResult(connection_.get())};
@@ -154,7 +154,7 @@ std::string_view Connection::next_copy_data() {
     if (size < 0) {
         fail();
     }
-        if (size > 0) {
+    if (size > 0) {
         heard_ms_ = os::coarse_ms();
     }
     return {bytes, static_cast<std::size_t>(size)};
