@@ -2,6 +2,7 @@
 
 #include "daemon/broker/execute.hpp"
 #include "daemon/broker/transaction_control.hpp"
+#include "protocol/sql/errors.hpp"
 
 #include <fmt/format.h>
 
@@ -9,8 +10,6 @@ namespace notifyd::broker {
 namespace {
 
 using sql::StatementKind;
-
-constexpr SqlState indeterminate_datatype{"42P18"};
 
 template <class... Arguments>
 [[noreturn]] void throw_violation(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
@@ -55,8 +54,9 @@ void compile(Client& client, Prepared& prepared, std::string_view text) {
         prepared.plan = sql::Plan::make(statement, prepared.declared_types, true);
     } else if (const auto open = std::ranges::find(prepared.declared_types, 0U);
                open != prepared.declared_types.end()) {
-        throw Error{indeterminate_datatype, fmt::format("could not determine data type of parameter ${}",
-                                                        open - prepared.declared_types.begin() + 1)};
+        throw Error{sql::state::indeterminate_datatype,
+                    fmt::format("could not determine data type of parameter ${}",
+                                open - prepared.declared_types.begin() + 1)};
     }
 }
 

@@ -16,8 +16,7 @@ public:
     using Ticket = std::uint64_t;
 
     explicit Publisher(const queue::Member& member)
-        : queue_{member.queue()}, writer_{member}, batch_{queue_},
-          full_bytes_{std::min<std::size_t>(1 << 20, queue_.max_commit_bytes())} {}
+        : queue_{member.queue()}, writer_{member}, batch_{queue_}, full_bytes_{queue_.full_batch_bytes()} {}
 
     /// Whether a commit of this size can join the batch, after appending the batch if need be.
     bool make_room(std::size_t bytes) { return batch_.size() + bytes <= full_bytes_ || append(); }

@@ -46,7 +46,7 @@ bool start(Client& client, QueryProgress& query, const sql::Statement& statement
         client.state = TransactionState::implicit_block;
     }
     Portal& portal = client.transaction().portals.create("");
-    query.stage = Stage::start;
+
     if (statement.kind != StatementKind::query && statement.kind != StatementKind::execute) {
         return run_command(client, statement, query.tag);
     }

@@ -15,7 +15,7 @@ struct SqlState {
 };
 
 namespace sqlstate {
-inline constexpr SqlState warning{"01000"};
+
 inline constexpr SqlState connection_failure{"08006"};
 inline constexpr SqlState protocol_violation{"08P01"};
 inline constexpr SqlState feature_not_supported{"0A000"};

@@ -3,7 +3,7 @@
 namespace notifyd::queue {
 
 Batch& Feed::batch_for(std::size_t bytes) {
-    const std::size_t full_bytes = std::min<std::size_t>(1 << 20, queue_.max_commit_bytes());
+    const std::size_t full_bytes = queue_.full_batch_bytes();
     if (batches_.empty() || (!batches_.back().empty() && batches_.back().size() + bytes > full_bytes)) {
         batches_.emplace_back(queue_, origin_);
     }

@@ -55,6 +55,8 @@ public:
     std::size_t ring_bytes() const { return memory_.ring_bytes(); }
     /// A commit, and a batch of them, may be this long.
     std::size_t max_commit_bytes() const { return ring_bytes() / 4; }
+    /// A batch takes no further commit past this.
+    std::size_t full_batch_bytes() const { return std::min<std::size_t>(1 << 20, max_commit_bytes()); }
     std::string_view huge_pages() const { return memory_.huge_pages(); }
     Position head() const { return header().head.load(); }
     /// The oldest byte that anyone may still read.
